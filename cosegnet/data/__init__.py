@@ -1,0 +1,1 @@
+"""Reading images, pairing them, the folder layouts, and the synthetic rig."""

@@ -1,0 +1,132 @@
+"""Finding which colour file goes with which thermal file, and reading pairs lazily."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import TypeVar
+
+import numpy as np
+
+from cosegnet.data.images import IMAGE_SUFFIXES, Frame, load_frame
+from cosegnet.errors import InputError, UnreadableFileError
+from cosegnet.views import VIEWS, Views, each_view
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The two files of one moment. `name` is the relative path without its extension."""
+
+    name: str
+    paths: Views[Path]
+
+    @property
+    def recording(self) -> str:
+        """Pairs in the same sub-folder are taken to come from one recording."""
+        return str(PurePosixPath(self.name).parent)
+
+
+@dataclass(frozen=True)
+class ScoredPair:
+    """A pair with a true mask for one camera or both. Only evaluation opens the masks."""
+
+    pair: Pair
+    masks: Views[Path | None]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    train: list[Pair]
+    scored: list[ScoredPair]
+    is_vap: bool = False
+
+
+def index_images(folder: Path) -> dict[str, Path]:
+    """Every image below `folder` by name, in name order. Hidden files are left out."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder")
+    images: dict[str, Path] = {}
+    for path in sorted(folder.rglob("*")):
+        relative = path.relative_to(folder)
+        hidden = any(part.startswith(".") for part in relative.parts)
+        if hidden or path.suffix.lower() not in IMAGE_SUFFIXES or path.is_dir():
+            continue
+        name = relative.with_suffix("").as_posix()
+        if name in images:
+            raise InputError(f"{images[name]} and {path} have the same name; keep one of them")
+        images[name] = path
+    return images
+
+
+def pair_folders(folders: Views[Path]) -> list[Pair]:
+    """Pair the images of two folders by name, and report those left over."""
+    images = folders.map(index_images)
+    names = [name for name in images.color if name in images.thermal]
+    if not names:
+        raise InputError(
+            f"no pairs: none of the {len(images.color)} images in {folders.color} has the same "
+            f"name as one of the {len(images.thermal)} in {folders.thermal}"
+        )
+    for view in VIEWS:
+        alone = [str(p) for name, p in images[view].items() if name not in images.opposite(view)]
+        if alone:
+            listed = ", ".join(alone[:5]) + (", ..." if len(alone) > 5 else "")
+            logger.warning("left out %d %s images with no partner: %s", len(alone), view, listed)
+    return [Pair(name, Views(images.color[name], images.thermal[name])) for name in names]
+
+
+def attach_masks(pairs: Iterable[Pair], folders: Views[Path]) -> list[ScoredPair]:
+    """The pairs that have a mask of the same name in either folder."""
+    masks = folders.map(lambda folder: index_images(folder) if folder.is_dir() else {})
+    return [
+        ScoredPair(pair, Views(masks.color.get(pair.name), masks.thermal.get(pair.name)))
+        for pair in pairs
+        if pair.name in masks.color or pair.name in masks.thermal
+    ]
+
+
+def spread(items: Sequence[T], count: int) -> list[T]:
+    """At most `count` items, evenly spaced.
+
+    >>> spread(range(10), 3)
+    [0, 4, 9]
+    """
+    indices = np.linspace(0, len(items) - 1, min(count, len(items)))
+    return [items[int(index)] for index in indices]
+
+
+@dataclass
+class PairReader:
+    """Loads pairs at the working size, and keeps the list of files that it had to skip."""
+
+    size: int
+    skipped: list[str] = field(default_factory=list)
+
+    def load(self, pair: Pair) -> Views[Frame]:
+        return each_view(lambda view: load_frame(pair.paths[view], view, self.size))
+
+    def readable(self, pairs: Iterable[Pair]) -> Iterator[tuple[Pair, Views[Frame]]]:
+        for pair in pairs:
+            try:
+                yield pair, self.load(pair)
+            except UnreadableFileError as error:
+                self.skip(error)
+
+    def require_readable(self, pairs: Sequence[Pair]) -> None:
+        """Fail with one line, not one for each file, when nothing can be read."""
+        errors = []
+        for pair in pairs:
+            try:
+                self.load(pair)
+                return
+            except UnreadableFileError as error:
+                errors.append(error)
+        raise InputError(f"no readable pair among {len(pairs)}: {errors[0]}")
+
+    def skip(self, error: UnreadableFileError) -> None:
+        if str(error) not in self.skipped:
+            self.skipped.append(str(error))
+            logger.warning("%s; skipped", error)
