@@ -1,0 +1,67 @@
+"""Write the synthetic scenes in the VAP Trimodal layout, oddities included."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from cosegnet.data.synthetic.scene import SCENE_NUMBERS, SyntheticFrame, SyntheticScene
+from cosegnet.data.synthetic.settings import SyntheticSettings
+
+IMAGE_FOLDERS = ("SyncRGB", "SyncT", "SyncD")
+MASK_FOLDERS = ("rgbMasks", "thermalMasks", "depthMasks")
+FLOW_FOLDER = "flow"
+UNLABELLED_PERIOD, UNLABELLED_OFFSET = 10, 7
+THUMBS_DB_SIGNATURE = bytes.fromhex("d0cf11e0a1b11ae1")
+
+
+def write_recordings(root: Path, settings: SyntheticSettings) -> None:
+    """Write `root/TrimodalDataset/Scene N/` for every scene, with the true flow beside it."""
+    scenes = {number: SyntheticScene(number, settings) for number in SCENE_NUMBERS}
+    with tqdm(total=len(scenes) * settings.frames, desc="Rendering", unit="frame") as progress:
+        for number, scene in scenes.items():
+            folder = root / "TrimodalDataset" / f"Scene {number}"
+            _make_folders(folder)
+            for index in range(settings.frames):
+                frame, stem = scene.render(index), f"{index + 1:05d}"
+                _write_images(folder, stem, frame)
+                _write_flow(folder, stem, frame)
+                if index % UNLABELLED_PERIOD != UNLABELLED_OFFSET:
+                    _write_masks(folder, stem, frame)
+                progress.update()
+
+
+def _make_folders(folder: Path) -> None:
+    for name in (*IMAGE_FOLDERS, *MASK_FOLDERS, FLOW_FOLDER):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    for name in (*IMAGE_FOLDERS, *MASK_FOLDERS):
+        (folder / name / "Thumbs.db").write_bytes(THUMBS_DB_SIGNATURE)
+
+
+def _write_images(folder: Path, stem: str, frame: SyntheticFrame) -> None:
+    _save(folder / "SyncRGB" / f"{stem}.jpg", cv2.cvtColor(frame.color, cv2.COLOR_RGB2BGR))
+    _save(folder / "SyncT" / f"{stem}.jpg", cv2.cvtColor(frame.thermal, cv2.COLOR_GRAY2BGR))
+    _save(folder / "SyncD" / f"{stem}.png", frame.raw_depth)
+
+
+def _write_masks(folder: Path, stem: str, frame: SyntheticFrame) -> None:
+    # Depth is rendered from the colour camera, so the two share a mask.
+    masks = (frame.color_mask, frame.thermal_mask, frame.color_mask)
+    for name, mask in zip(MASK_FOLDERS, masks, strict=True):
+        _save(folder / name / f"{stem}.png", mask)
+
+
+def _write_flow(folder: Path, stem: str, frame: SyntheticFrame) -> None:
+    np.savez_compressed(
+        folder / FLOW_FOLDER / f"{stem}.npz",
+        flow_color_to_thermal=frame.flow_color_to_thermal.astype(np.float16),
+        flow_thermal_to_color=frame.flow_thermal_to_color.astype(np.float16),
+        color_valid=frame.color_valid,
+        thermal_valid=frame.thermal_valid,
+    )
+
+
+def _save(path: Path, image: np.ndarray) -> None:
+    # cv2.imwrite fails silently, and on Windows it cannot open non-ASCII paths.
+    path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
