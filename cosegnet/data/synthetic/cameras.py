@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from cosegnet.data.synthetic.shapes import rotation
@@ -54,9 +55,9 @@ class Camera:
 
     def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Pixel positions (H, W, 2) and depths (H, W) of world points (H, W, 3)."""
-        local = self.to_world.T.astype(np.float32) @ points.reshape(-1, 3).T
-        local -= (self.to_world.T @ self.position)[:, None]
-        x, y, depth = local.reshape(3, *points.shape[:2])
+        # A matrix product would start BLAS threads, which spin on a busy machine.
+        to_camera = np.column_stack([self.to_world.T, -self.to_world.T @ self.position])
+        x, y, depth = cv2.split(cv2.transform(points, to_camera))
         x, y = x / depth, y / depth
         scale = self.focal * self._distortion(x, y)
         center_x, center_y = self.principal_point

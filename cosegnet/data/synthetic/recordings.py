@@ -1,6 +1,7 @@
 """Write the synthetic scenes in the VAP Trimodal layout, oddities included."""
 
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import cv2
 import numpy as np
@@ -53,13 +54,17 @@ def _write_masks(folder: Path, stem: str, frame: SyntheticFrame) -> None:
 
 
 def _write_flow(folder: Path, stem: str, frame: SyntheticFrame) -> None:
-    np.savez_compressed(
-        folder / FLOW_FOLDER / f"{stem}.npz",
-        flow_color_to_thermal=frame.flow_color_to_thermal.astype(np.float16),
-        flow_thermal_to_color=frame.flow_thermal_to_color.astype(np.float16),
-        color_valid=frame.color_valid,
-        thermal_valid=frame.thermal_valid,
-    )
+    arrays = {
+        "flow_color_to_thermal": frame.flow_color_to_thermal.astype(np.float16),
+        "flow_thermal_to_color": frame.flow_thermal_to_color.astype(np.float16),
+        "color_valid": frame.color_valid,
+        "thermal_valid": frame.thermal_valid,
+    }
+    # np.savez_compressed has no fast setting, and takes longer than rendering the frame.
+    with ZipFile(folder / FLOW_FOLDER / f"{stem}.npz", "w", ZIP_DEFLATED, compresslevel=1) as npz:
+        for name, array in arrays.items():
+            with npz.open(f"{name}.npy", "w") as file:
+                np.save(file, array)
 
 
 def _save(path: Path, image: np.ndarray) -> None:

@@ -5,8 +5,8 @@ import numpy as np
 
 from cosegnet.data.synthetic.views import View, sample
 
-AMBIENT_LIGHT = 0.55
-LAMP_LIGHT = 0.6
+AMBIENT_LIGHT = 0.68
+LAMP_LIGHT = 0.4
 COLOR_NOISE = 2.5
 
 BLACK_CELSIUS, WHITE_CELSIUS = 15.0, 37.0
