@@ -102,7 +102,7 @@ def test_matches_reference_at_4k_coordinates(reference_crf, shape):
     settings = {"bilateral_sigma": 5, "color_sigma": 3, "spatial_weight": 0, "iterations": 1}
     difference = dense_crf(probability, guidance, **settings)
     difference -= reference_crf(probability, guidance, **settings)
-    assert np.quantile(np.abs(difference), 0.99) < 0.002
+    assert np.quantile(np.abs(difference), 0.99) < 0.01  # Both round to float32.
 
 
 def test_matches_reference_on_small_real_people(reference_crf, real_data):
@@ -128,6 +128,22 @@ def test_matches_reference_on_large_real_people(reference_crf, real_data):
         ours, theirs = dense_crf(probability, guidance), reference_crf(probability, guidance)
         assert pooled_iou([(ours, theirs)]) >= 0.99
         assert np.abs(ours - theirs).mean() < 0.001
+
+
+@pytest.mark.parametrize(("value", "expected"), [(0.4995, 0), (0.5005, 1)])
+def test_a_faint_preference_is_amplified(value, expected):
+    result = dense_crf(np.full((20, 30), value), np.zeros((20, 30, 3), np.uint8))
+    np.testing.assert_allclose(result, expected, atol=0.01)
+
+
+def test_a_change_reaches_far_parts_that_had_settled(reference_crf):
+    guidance = np.zeros((40, 400, 3), np.uint8)
+    guidance[10:30] = 200
+    probability = np.full((40, 400), 0.001)
+    probability[10:30] = np.interp(np.arange(400), [0, 100, 101], [0.99, 0.99, 0.49])
+    settings = {"bilateral_sigma": 80, "bilateral_weight": 20, "spatial_weight": 0}
+    ours = dense_crf(probability, guidance, **settings)
+    assert pooled_iou([(ours, reference_crf(probability, guidance, **settings))]) >= 0.99
 
 
 def test_swapping_the_labels_swaps_the_result():

@@ -6,7 +6,6 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from cosegnet.fusion.lattice import build_lattice
 from cosegnet.fusion.mean_field import mean_field
 
 MIN_PROBABILITY = 1e-5
@@ -81,14 +80,23 @@ def dense_crf(
     )
     probability, guidance = checked_images(probability, guidance)
     background, person = label_probabilities(probability)
-    logits = np.log(person / background)
+    # In place, here and below: fresh pages cost more than the arithmetic.
+    logits = np.log(np.divide(person, background, out=person), out=person)
     if iterations > 0:
-        lattice = build_lattice(guidance, bilateral_sigma, color_sigma)
         logits = mean_field(
-            logits, lattice, bilateral_weight, spatial_weight, spatial_sigma, iterations
+            logits,
+            guidance,
+            bilateral_weight,
+            spatial_weight,
+            bilateral_sigma,
+            color_sigma,
+            spatial_sigma,
+            iterations,
         )
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-logits))
+        odds_against = np.exp(np.negative(logits, out=logits), out=logits)
+    odds_against += 1
+    return np.reciprocal(odds_against, out=odds_against)
 
 
 def checked_images(probability: np.ndarray, guidance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -110,9 +118,11 @@ def checked_images(probability: np.ndarray, guidance: np.ndarray) -> tuple[np.nd
     if lowest < 0 or highest > 1:
         raise ValueError(f"probability must be between 0 and 1, got {lowest} to {highest}")
     # Read-only arrays would make numba compile again, and pydensecrf refuses them.
-    return np.require(probability, np.float32, "CW"), np.require(guidance, np.uint8, "CW")
+    return np.require(probability, np.float32, ["C", "W"]), np.require(guidance, None, ["C", "W"])
 
 
 def label_probabilities(probability: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the background and person probabilities, clipped so that their logs are finite."""
-    return np.clip(1 - probability, MIN_PROBABILITY, 1), np.clip(probability, MIN_PROBABILITY, 1)
+    background = 1 - probability
+    background.clip(MIN_PROBABILITY, 1, out=background)
+    return background, probability.clip(MIN_PROBABILITY, 1)

@@ -16,14 +16,16 @@ from numba import njit
 AXES = 5
 CORNERS = AXES + 1
 
+_TYPICAL_PIXELS_PER_VERTEX = 8
 _KEY_BITS = 62
 _FRACTION_SCALE = np.float32(1 << 24)
 _SHIFT_BITS = 6
 _SHIFT_MASK = (1 << _SHIFT_BITS) - 1
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_NO_KEY = np.iinfo(np.int64).min
 _MISSING = 0  # Vertex 0 stands for every absent vertex, and its value is always zero.
 
-# "nnan" and "ninf" let minima vectorise; callers refuse such values first.
+# Fast maths and unchecked division let the loops vectorise. Callers refuse NaN and infinity.
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 inlined = njit(inline="always")
 
@@ -73,7 +75,8 @@ def _key_shifts(extents: np.ndarray) -> np.ndarray:
     bits = np.ceil(np.log2(extents + 6))
     if bits.sum() > _KEY_BITS:
         raise ValueError("bilateral_sigma and color_sigma are too small for an image of this size")
-    return (np.cumsum(bits) - bits).astype(np.int32)
+    # Descending shifts also break ties in the sort as pydensecrf does: the first axis wins.
+    return (bits.sum() - np.cumsum(bits)).astype(np.int32)
 
 
 @kernel
@@ -102,12 +105,17 @@ def _place_pixels(
     height, _, width = corners.shape
     row_keys = np.empty((CORNERS, width), np.int64)
     fractions = np.empty((AXES, width), np.int32)
+    colors = np.empty((3, width), np.float32)
     keys, mass, table = np.zeros(1, np.int64), np.zeros(1), np.zeros(1, np.uint32)
     count = np.int64(1)
     for y in range(height):
-        if count + CORNERS * width > len(keys):
-            keys, mass, table = _grow(keys, mass, count, count + CORNERS * width)
-        _split_coordinates(guidance[y].ravel(), y, projection, shifts, row_keys[0], fractions)
+        needed = max(count + CORNERS * width, height * width // _TYPICAL_PIXELS_PER_VERTEX)
+        if needed > len(keys):
+            keys, mass, table = _grow(keys, mass, count, needed)
+        for x in range(width):
+            for channel in range(3):
+                colors[channel, x] = guidance[y, x, channel]
+        _split_coordinates(colors, y, projection, shifts, row_keys[0], fractions)
         _walk_simplices(fractions, row_keys, weights[y])
         count = _add_vertices(row_keys, weights[y], corners[y], keys, mass, table, count)
     return _find_neighbors(keys, table, count, shifts), mass[:count]
@@ -133,9 +141,9 @@ def _split_coordinates(
             coordinate = (
                 offset
                 + per_x * np.float32(np.int32(x))
-                + red * np.float32(colors[3 * x])
-                + green * np.float32(colors[3 * x + 1])
-                + blue * np.float32(colors[3 * x + 2])
+                + red * colors[0, x]
+                + green * colors[1, x]
+                + blue * colors[2, x]
             )
             whole = np.floor(coordinate)
             origins[x] += np.int64(np.int32(whole)) << shift
@@ -167,13 +175,18 @@ def _walk_simplices(fractions: np.ndarray, row_keys: np.ndarray, weights: np.nda
 
 
 @inlined
+def _home_slot(key: int, table_size: int) -> np.uint64:
+    """Hash a key by multiplication, keeping the top bits, which depend on all of the key."""
+    top_bits = (np.uint64(key) * _HASH_MULTIPLIER) >> np.uint64(32)
+    return (top_bits * np.uint64(table_size)) >> np.uint64(32)
+
+
+@inlined
 def _find_slot(key: int, keys: np.ndarray, table: np.ndarray) -> np.uint64:
     """Return the hash table's slot that holds `key`, or the free slot where it belongs."""
-    mask = np.uint64(len(table) - 1)
-    mixed = np.uint64(key) * _HASH_MULTIPLIER
-    slot = (mixed >> np.uint64(32)) & mask
+    slot = _home_slot(key, len(table))
     while table[slot] != _MISSING and keys[table[slot]] != key:
-        slot = (slot + np.uint64(1)) & mask
+        slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
     return slot
 
 
@@ -188,18 +201,20 @@ def _add_vertices(
     count: int,
 ) -> int:
     """Number a row's corners, add their weights to `mass`, and return the new vertex count."""
+    for corner in range(CORNERS):
+        for x in range(corners.shape[1]):
+            key = row_keys[corner, x]
+            vertex = table[_home_slot(key, len(table))]
+            if keys[vertex] != key:  # Rare: a new vertex, or a collision.
+                slot = _find_slot(key, keys, table)
+                if table[slot] == _MISSING:
+                    table[slot], keys[count] = count, key
+                    count += 1
+                vertex = table[slot]
+            corners[corner, x] = vertex
     for x in range(corners.shape[1]):
         for corner in range(CORNERS):
-            key = row_keys[corner, x]
-            slot = _find_slot(key, keys, table)
-            vertex = table[slot]
-            if vertex == _MISSING:
-                vertex = np.uint32(count)
-                table[slot] = vertex
-                keys[vertex] = key
-                count += 1
-            corners[corner, x] = vertex
-            mass[vertex] += weights[corner, x]
+            mass[corners[corner, x]] += weights[corner, x]
     return count
 
 
@@ -208,10 +223,11 @@ def _grow(
     keys: np.ndarray, mass: np.ndarray, count: int, needed: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return keys, mass and a hash table with room for `needed` vertices."""
-    capacity = 1 << 14
+    capacity = 1
     while capacity < needed:
         capacity *= 2
     new_keys, new_mass = np.zeros(capacity, np.int64), np.zeros(capacity)
+    new_keys[_MISSING] = _NO_KEY
     # Collisions cost mispredicted branches, so the table stays mostly empty.
     table = np.zeros(4 * capacity, np.uint32)
     for vertex in range(1, count):
