@@ -1,0 +1,19 @@
+"""Person masks for an unregistered colour and thermal camera pair, without labels."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cosegnet.errors import InputError
+
+if TYPE_CHECKING:
+    from cosegnet.pipeline import CoSegmenter, Result
+
+__all__ = ["CoSegmenter", "InputError", "Result"]
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `cosegnet --help` does not wait for torch.
+    if name in __all__:
+        return getattr(import_module("cosegnet.pipeline"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

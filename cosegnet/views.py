@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Generic, Literal, Protocol, TypeVar
+
+import numpy as np
 
 View = Literal["color", "thermal"]
 VIEWS: tuple[View, View] = ("color", "thermal")
@@ -34,6 +36,13 @@ class Views(Generic[T]):
 
     def map(self, function: Callable[[T], U]) -> "Views[U]":
         return Views(function(self.color), function(self.thermal))
+
+
+class PersonModel(Protocol):
+    """A seed or a network: anything that looks at one view and guesses where the people are."""
+
+    def person_probability(self, image: np.ndarray, view: View) -> np.ndarray:
+        """(H, W) float32 from 0 to 1, for a uint8 image."""
 
 
 def each_view(function: Callable[[View], U]) -> Views[U]:

@@ -18,6 +18,7 @@ MIN_SIDE = 16
 MAX_ASPECT_RATIO = 8
 _STRETCH_PERCENTILES = (1.0, 99.9)
 _MIN_RANGE_OVER_NOISE = 25.0
+_PROBABILITY_LEVELS = 65535
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def read_mask(path: Path) -> np.ndarray:
 
 
 def write_image(path: Path, pixels: np.ndarray) -> None:
-    """Save grey or RGB bytes in the format that the suffix names."""
+    """Save a grey or RGB image in the format that the suffix names."""
     path.parent.mkdir(parents=True, exist_ok=True)
     _, encoded = cv2.imencode(path.suffix, pixels if pixels.ndim == 2 else pixels[..., ::-1])
     path.write_bytes(encoded.tobytes())
@@ -71,6 +72,14 @@ def write_image(path: Path, pixels: np.ndarray) -> None:
 
 def write_mask(path: Path, mask: np.ndarray) -> None:
     write_image(path, mask.astype(np.uint8) * 255)
+
+
+def write_probability(path: Path, probability: np.ndarray) -> None:
+    write_image(path, np.rint(probability * _PROBABILITY_LEVELS).astype(np.uint16))
+
+
+def read_probability(path: Path) -> np.ndarray:
+    return read_pixels(path) / np.float32(_PROBABILITY_LEVELS)
 
 
 def _without_alpha(pixels: np.ndarray) -> np.ndarray:

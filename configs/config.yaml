@@ -1,0 +1,42 @@
+defaults:
+  - _self_
+  - seed: detector_sam
+  - network: light
+  - descriptor: gradients
+  - matcher: default
+  - fusion: log_odds
+  - crf: compiled
+  - train: default
+
+run_dir: null # train: runs/DATE_TIME; evaluate: evaluation/ beside the checkpoint
+overwrite: false # replace the run that run_dir holds
+checkpoint: null # the model that evaluate scores
+rounds: 2 # times to train and relabel after the seed
+size: 640 # each view is scaled to this long side; pixel settings below refer to it
+random_seed: 0
+device: auto # for the networks: auto, cpu, cuda or cuda:N
+cache_dir: null # seeds and synthetic data; ~/.cache/cosegnet
+
+data:
+  root: null
+  source: null # what to use without a root: synthetic, or vap from Kaggle
+  split: null # what evaluate scores: the first of test, val and train that has masks
+  train_frames: 520 # VAP layout only
+  test_frames: 520
+  synthetic:
+    frames: 40 # for each of three scenes
+    width: 320
+    height: 240
+    seed: 0
+
+crf:
+  bilateral_weight: 5.0
+  spatial_weight: 3.0
+  bilateral_sigma: 50.0 # pixels
+  color_sigma: 10.0 # levels of the guidance image
+  spatial_sigma: 3.0 # pixels
+  iterations: 10 # 0 turns the CRF off
+
+wandb:
+  mode: offline # offline, online or disabled; only numbers and settings are logged
+  project: cosegnet

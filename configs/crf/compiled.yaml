@@ -1,0 +1,2 @@
+# Our own two-label kernel.
+name: compiled

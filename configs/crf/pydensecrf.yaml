@@ -1,0 +1,2 @@
+# The reference implementation; needs the `reference` extra.
+name: pydensecrf

@@ -1,0 +1,27 @@
+# @package _global_
+# Choi et al. 2017 on VAP. Every stage is pinned, so that a change of defaults leaves it alone.
+# It departs from the paper in its seed: no hub serves the paper's VOC-trained FCN.
+defaults:
+  - override /seed: detector_sam
+  - override /network: vgg16_fcn
+  - override /descriptor: trunk
+  - override /matcher: paper
+  - override /fusion: max
+  - override /crf: compiled
+  - override /train: paper
+
+rounds: 4
+size: 640
+data:
+  source: vap
+  train_frames: 520
+  test_frames: 520
+descriptor:
+  standardize: false
+crf:
+  bilateral_weight: 5.0
+  spatial_weight: 3.0
+  bilateral_sigma: 50.0
+  color_sigma: 10.0
+  spatial_sigma: 3.0
+  iterations: 10

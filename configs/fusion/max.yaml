@@ -1,0 +1,5 @@
+# Choi et al.: the larger probability for each label.
+unary: max
+thermal_weight: 0.5 # applies to log_odds only
+guidance: fused
+tolerance: 8.0

@@ -1,0 +1,14 @@
+# SIFT-flow matching. A cell is 4 pixels; costs are differences of descriptor dot products.
+rig: estimate # the fixed mapping that the flow refines: estimate, or resize
+radius: 6 # cells searched each way around the rig mapping
+pool: 4 # one flow vector for each pool x pool cells
+alpha: 0.15 # cost of each cell by which neighbours' flows differ
+truncation: 3.0 # the most that such a difference costs
+gamma: 0.002 # cost of each cell of distance from the rig mapping
+iterations: 2 # rounds of belief propagation
+person_cue: 0.0 # reward for laying a person onto a person
+subpixel_sigma: 3.0 # flow vectors over which the sub-cell part is averaged
+filter_sigma: 30.0 # edge-aware upsampling: reach in pixels
+filter_contrast: 30.0 # and in levels
+_target_: null # an outside matcher's class, in place of all the above
+options: {} # its keyword arguments, as in +matcher.options.levels=3

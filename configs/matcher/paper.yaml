@@ -1,0 +1,14 @@
+# Choi et al.: no rig, and a flow vector for every cell. The ratios are Liu et al.'s.
+rig: resize
+radius: 12
+pool: 1
+alpha: 0.5
+truncation: 10.0
+gamma: 0.00125
+iterations: 2
+person_cue: 0.0
+subpixel_sigma: 4.0
+filter_sigma: 30.0
+filter_contrast: 30.0
+_target_: null
+options: {}

@@ -1,0 +1,5 @@
+# Choi et al.: a VGG-16 FCN, shared through conv3_3.
+name: vgg16_fcn
+backbone: vgg16
+weights: timm/vgg16.tv_in1k
+width: 4096 # channels in fc6 and fc7

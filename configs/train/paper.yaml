@@ -1,0 +1,15 @@
+# Choi et al.: SGD with batch 20 on flipped crops. The paper gives no step count or crop size.
+steps: 520 # 20 passes over 520 pairs
+batch_size: 4
+accumulate: 5
+crop: 384
+person_share: 0.0
+zoom: 1.0
+jitter: 0.0
+optimizer: sgd
+lr: 0.0001
+momentum: 0.9
+weight_decay: 0.0005
+schedule: constant
+dice_weight: 0.0
+workers: 0

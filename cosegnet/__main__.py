@@ -1,0 +1,5 @@
+import sys
+
+from cosegnet.cli import main
+
+sys.exit(main())

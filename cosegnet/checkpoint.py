@@ -1,0 +1,79 @@
+"""The checkpoint file: tensors and plain values only, so that opening one runs no code."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+
+from cosegnet.errors import InputError, first_line
+from cosegnet.matching.rig import Rig
+from cosegnet.network.model import CoSegNet
+from cosegnet.settings import PipelineSettings
+from cosegnet.validation import validated
+
+FORMAT = "cosegnet-checkpoint"
+FORMAT_VERSION = 1
+_BUILT_IN_MATCHER: dict[str, Any] = {"_target_": None, "options": {}}
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    settings: PipelineSettings
+    network: CoSegNet
+    rig: Rig | None
+    round: int
+    test_frames: list[str]  # on VAP, the frames that this run kept out of training
+
+    def save(self, path: Path) -> None:
+        settings = self.settings.pipeline_values()
+        settings["matcher"] |= _BUILT_IN_MATCHER
+        settings["network"]["weights"] = None  # it may be a private path, and is not needed again
+        contents = {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "settings": settings,
+            "weights": {name: value.cpu() for name, value in self.network.state_dict().items()},
+            "rig": asdict(self.rig) if self.rig else None,
+            "round": self.round,
+            "test_frames": self.test_frames,
+        }
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_suffix(".part")
+        with unfinished.open("wb") as file:
+            torch.save(contents, file)
+        unfinished.replace(path)
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        contents = _read(path)
+        try:
+            # Whatever the file says, it does not get to name code or a download.
+            contents["settings"]["matcher"] |= _BUILT_IN_MATCHER
+            settings = validated(PipelineSettings, contents["settings"])
+            if settings.network.backbone not in timm.list_models():
+                raise ValueError(f"timm has no model named {settings.network.backbone}")
+            network = CoSegNet(settings.network)
+            network.load_state_dict(contents["weights"])
+            rig = Rig(**contents["rig"]) if contents["rig"] else None
+            return cls(settings, network, rig, contents["round"], contents["test_frames"])
+        except (InputError, KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise InputError(f"cannot use the checkpoint {path}: {first_line(error)}") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"the checkpoint {path} is not a file")
+    try:
+        contents = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception:  # a damaged or foreign file fails in many ways
+        contents = None
+    if not isinstance(contents, dict) or contents.get("format") != FORMAT:
+        raise InputError(f"{path} is damaged or not a cosegnet checkpoint")
+    if contents.get("format_version") != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {contents.get('format_version')}, and this cosegnet reads "
+            f"version {FORMAT_VERSION}; upgrade cosegnet"
+        )
+    return contents

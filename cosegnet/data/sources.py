@@ -1,0 +1,38 @@
+"""Where the data comes from when the user names no folder."""
+
+import logging
+import tempfile
+from pathlib import Path
+
+from cosegnet.caching import digest
+from cosegnet.data import synthetic, vap
+from cosegnet.errors import InputError
+from cosegnet.settings import DataSettings
+
+logger = logging.getLogger(__name__)
+
+
+def data_root(settings: DataSettings, cache: Path) -> Path:
+    if settings.root is not None:
+        return Path(settings.root)
+    if settings.source == "vap":
+        return vap.download()
+    if settings.source == "synthetic":
+        return _rendered(settings.synthetic, cache / "synthetic")
+    raise InputError("set data.root=FOLDER, or try +experiment=demo")
+
+
+def _rendered(settings: synthetic.SyntheticSettings, cache: Path) -> Path:
+    renderer = sorted(Path(synthetic.__file__).parent.glob("*.py"))
+    root = cache / digest([repr(settings), *renderer])[:16]
+    if not root.is_dir():
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache) as scratch:
+            try:
+                synthetic.write_recordings(Path(scratch, "data"), settings)
+            except ValueError as error:
+                raise InputError(f"data.synthetic: {error}") from None
+            if not root.is_dir():  # another run may have rendered it meanwhile
+                Path(scratch, "data").rename(root)
+    logger.info("synthetic data: %s", root)
+    return root

@@ -1,0 +1,57 @@
+"""`evaluate`: score one checkpoint on a folder that has masks."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from cosegnet.caching import cache_folder
+from cosegnet.checkpoint import Checkpoint
+from cosegnet.config import STAGE_KEYS, refuse_other_keys, run_settings
+from cosegnet.data.layouts import scoring_set
+from cosegnet.data.pairs import PairReader
+from cosegnet.data.sources import data_root
+from cosegnet.errors import InputError
+from cosegnet.evaluation.scoring import score, score_table
+from cosegnet.footage import segment_pairs
+from cosegnet.pipeline import CoSegmenter
+
+FORMAT_VERSION = 1
+_KEYS = ("checkpoint", "data", "run_dir", "device", "cache_dir", "experiment", *STAGE_KEYS)
+_MAX_OVERLAYS = 100
+
+
+def evaluate(overrides: Sequence[str]) -> list[str]:
+    """Print and save the scores. Returns a message for each file that had to be skipped."""
+    settings = run_settings(overrides)
+    refuse_other_keys(overrides, _KEYS, "evaluate")
+    if settings.checkpoint is None:
+        raise InputError("set checkpoint=RUN/model.ckpt")
+    path = Path(settings.checkpoint)
+    checkpoint = Checkpoint.load(path)
+    segmenter = CoSegmenter.from_checkpoint(checkpoint, overrides, settings.device)
+    root = data_root(settings.data, cache_folder(settings.cache_dir))
+    scored = scoring_set(
+        root, settings.data.split, settings.data.test_frames, checkpoint.test_frames
+    )
+    pairs = [item.pair for item in scored]
+    reader = PairReader(segmenter.settings.size)
+    reader.require_readable(pairs)
+    out = Path(settings.run_dir) if settings.run_dir else path.parent / "evaluation"
+    if (out / "config.yaml").exists():  # a training run, whose own metrics.json must survive
+        out /= "evaluation"
+    out.mkdir(parents=True, exist_ok=True)
+
+    segmentations = segment_pairs(segmenter, reader, pairs, "scoring")
+    scores = score(segmentations, scored, reader, out / "overlays", _MAX_OVERLAYS)
+    if not scores:
+        raise InputError(f"nothing to score: no mask in {root} can be used")
+    record = {
+        "format_version": FORMAT_VERSION,
+        "checkpoint": str(path),
+        "round": checkpoint.round,
+        "data": str(root),
+        "scores": scores,
+    }
+    (out / "metrics.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+    print(f"{score_table(scores)}\nscores: {out / 'metrics.json'}\npictures: {out / 'overlays'}")
+    return reader.skipped

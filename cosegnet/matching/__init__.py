@@ -1,0 +1,1 @@
+"""Descriptors, the rig mapping, the flow solver, consistency and warping."""

@@ -1,0 +1,1 @@
+"""A trunk that both cameras share, and a head for each."""

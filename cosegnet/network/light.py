@@ -1,0 +1,53 @@
+"""The default network: a whole timm backbone as the trunk, and small feature-pyramid heads."""
+
+import timm
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class LightTrunk(nn.Module):
+    def __init__(self, backbone: str, weights: dict[str, Tensor] | None) -> None:
+        super().__init__()
+        self.backbone = timm.create_model(backbone, pretrained=False, features_only=True)
+        self.channels: list[int] = self.backbone.feature_info.channels()
+        self._stride_4 = self.backbone.feature_info.reduction().index(4)
+        if weights is not None:
+            self.backbone.load_state_dict({key: weights[key] for key in self.backbone.state_dict()})
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        """(N, 3, H, W) to feature maps, finest first."""
+        return self.backbone(images)
+
+    def stride_4_activations(self, images: Tensor) -> Tensor:
+        return self(images)[self._stride_4]
+
+
+class PyramidHead(nn.Module):
+    """Adds the trunk's maps from coarse to fine (Lin et al., CVPR 2017), and scores the finest."""
+
+    def __init__(self, channels: list[int], width: int) -> None:
+        super().__init__()
+        # The finest map has most of the pixels and only has to place edges, so it is narrow.
+        widths = [max(width // 4, 1)] + [width] * (len(channels) - 1)
+        self.laterals = nn.ModuleList(
+            nn.Conv2d(count, narrowed, 1) for count, narrowed in zip(channels, widths, strict=True)
+        )
+        self.blends = nn.ModuleList(
+            nn.Sequential(
+                nn.Conv2d(own, finer, 3, padding=1, bias=False),
+                nn.BatchNorm2d(finer),
+                nn.ReLU(inplace=True),
+            )
+            for own, finer in zip(widths[1:], widths, strict=False)
+        )
+        self.score = nn.Conv2d(widths[0], 1, 3, padding=1)
+        # People are rare: starting near that prior keeps the first steps from undoing the trunk.
+        nn.init.constant_(self.score.bias, -3.0)  # type: ignore[arg-type]
+
+    def forward(self, features: list[Tensor]) -> Tensor:
+        merged = self.laterals[-1](features[-1])
+        for level in reversed(range(len(features) - 1)):
+            coarse = self.blends[level](merged)
+            coarse = functional.interpolate(coarse, features[level].shape[2:], mode="bilinear")
+            merged = self.laterals[level](features[level]) + coarse
+        return self.score(functional.relu(merged))

@@ -1,0 +1,79 @@
+"""The two-headed network, on tensors for training and on single images for prediction."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from cosegnet.imaging import as_rgb
+from cosegnet.network.light import LightTrunk, PyramidHead
+from cosegnet.network.vgg import FcnHead, VggTrunk
+from cosegnet.settings import NetworkSettings
+from cosegnet.views import VIEWS, View
+
+_IMAGENET_MEAN = (123.675, 116.28, 103.53)
+_IMAGENET_STD = (58.395, 57.12, 57.375)
+_COARSEST_STRIDE = 32
+
+
+def as_batch(image: np.ndarray, device: torch.device) -> Tensor:
+    """One uint8 image, RGB or grey, as (1, 3, H, W)."""
+    return torch.tensor(as_rgb(image), device=device)[None].permute(0, 3, 1, 2)
+
+
+def normalize(images: Tensor) -> Tensor:
+    """(N, 3, H, W) levels from 0 to 255, scaled as ImageNet weights expect."""
+    mean, std = torch.tensor([_IMAGENET_MEAN, _IMAGENET_STD], device=images.device)[..., None, None]
+    return (images - mean) / std
+
+
+class CoSegNet(nn.Module):
+    """A shared trunk with a colour head and a thermal head (Choi et al., section 2.2).
+
+    `weights` are the backbone's ImageNet weights; without them it starts from noise.
+    """
+
+    def __init__(self, settings: NetworkSettings, weights: dict[str, Tensor] | None = None) -> None:
+        super().__init__()
+        self.trunk: LightTrunk | VggTrunk
+        heads: list[nn.Module]
+        if settings.name == "vgg16_fcn":
+            self.trunk = VggTrunk(weights)
+            heads = [FcnHead(settings.width, weights) for _ in VIEWS]
+        else:
+            self.trunk = LightTrunk(settings.backbone, weights)
+            heads = [PyramidHead(self.trunk.channels, settings.width) for _ in VIEWS]
+        self.heads = nn.ModuleDict(dict(zip(VIEWS, heads, strict=True)))
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, images: Tensor, views: Sequence[View]) -> Tensor:
+        """(N, 3, H, W) levels from 0 to 255 to (N, H, W) person log-odds.
+
+        The batch holds an equal run of images for each of `views`. They cross the trunk together,
+        so that its batch statistics cover both cameras.
+        """
+        height, width = images.shape[2:]
+        # Whole cells at every stride keep the coarse maps in register with the fine ones.
+        padding = (0, -width % _COARSEST_STRIDE, 0, -height % _COARSEST_STRIDE)
+        padded = functional.pad(normalize(images), padding, mode="replicate")
+        runs = [level.chunk(len(views)) for level in self.trunk(padded)]
+        scores = [self.heads[view]([run[i] for run in runs]) for i, view in enumerate(views)]
+        logits = functional.interpolate(torch.cat(scores), padded.shape[2:], mode="bilinear")
+        return logits[:, 0, :height, :width]
+
+    @torch.inference_mode()
+    def person_probability(self, image: np.ndarray, view: View) -> np.ndarray:
+        """(H, W) float32 for one uint8 image."""
+        return self(as_batch(image, self._device), [view])[0].sigmoid().cpu().numpy()
+
+    @torch.inference_mode()
+    def activations(self, image: np.ndarray) -> np.ndarray:
+        """The trunk's (H / 4, W / 4, C) activations for one uint8 image."""
+        features = self.trunk.stride_4_activations(normalize(as_batch(image, self._device)))
+        return features[0].permute(1, 2, 0).cpu().numpy()
+
+    @property
+    def _device(self) -> torch.device:
+        return next(self.parameters()).device

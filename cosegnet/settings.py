@@ -1,0 +1,145 @@
+"""The schema of every setting. The values, and what they mean, are in `configs/`."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from cosegnet.data.synthetic.settings import SyntheticSettings
+
+
+@dataclass
+class DetectorSamSettings:
+    name: str
+    detector: str
+    segmenter: str
+    min_score: float
+    segmenter_size: int
+
+
+@dataclass
+class BackgroundSettings:
+    name: str
+    frames: int
+    threshold: float
+
+
+@dataclass
+class FcnSettings:
+    name: str
+    architecture: str
+    weights: str | None
+
+
+@dataclass
+class NetworkSettings:
+    name: str
+    backbone: str
+    weights: str | None
+    width: int
+
+
+@dataclass
+class DescriptorSettings:
+    name: str
+    standardize: bool
+
+
+@dataclass
+class MatcherSettings:
+    rig: str
+    radius: int
+    pool: int
+    alpha: float
+    truncation: float
+    gamma: float
+    iterations: int
+    person_cue: float
+    subpixel_sigma: float
+    filter_sigma: float
+    filter_contrast: float
+    _target_: str | None
+    options: dict[str, Any]
+
+
+@dataclass
+class FusionSettings:
+    unary: str
+    thermal_weight: float
+    guidance: str
+    tolerance: float
+
+
+@dataclass
+class CrfSettings:
+    name: str
+    bilateral_weight: float
+    spatial_weight: float
+    bilateral_sigma: float
+    color_sigma: float
+    spatial_sigma: float
+    iterations: int
+
+
+@dataclass
+class PipelineSettings:
+    """All that prediction needs, and all the settings that a checkpoint stores."""
+
+    size: int
+    network: NetworkSettings
+    descriptor: DescriptorSettings
+    matcher: MatcherSettings
+    fusion: FusionSettings
+    crf: CrfSettings
+
+    def pipeline_values(self) -> dict[str, Any]:
+        """These settings as plain containers, without those that a subclass adds."""
+        values = asdict(self)
+        return {field.name: values[field.name] for field in fields(PipelineSettings)}
+
+
+@dataclass
+class TrainSettings:
+    steps: int
+    batch_size: int
+    accumulate: int
+    crop: int
+    person_share: float
+    zoom: float
+    jitter: float
+    optimizer: str
+    lr: float
+    momentum: float
+    weight_decay: float
+    schedule: str
+    dice_weight: float
+    workers: int
+
+
+@dataclass
+class DataSettings:
+    root: str | None
+    source: str | None
+    split: str | None
+    train_frames: int
+    test_frames: int
+    synthetic: SyntheticSettings
+
+
+@dataclass
+class WandbSettings:
+    mode: str
+    project: str
+
+
+@dataclass
+class RunSettings(PipelineSettings):
+    run_dir: str | None
+    checkpoint: str | None
+    overwrite: bool
+    rounds: int
+    random_seed: int
+    device: str
+    cache_dir: str | None
+    data: DataSettings
+    seed: Any  # one of the three seed schemas, by its name
+    train: TrainSettings
+    wandb: WandbSettings

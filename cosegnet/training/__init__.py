@@ -1,0 +1,1 @@
+"""The Lightning module, the label store and the outer loop."""

@@ -1,0 +1,146 @@
+"""The outer loop: seed and fuse, then train, match and fuse again in every round."""
+
+import logging
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from cosegnet.caching import cache_folder
+from cosegnet.checkpoint import Checkpoint
+from cosegnet.config import run_settings
+from cosegnet.data.images import write_image, write_mask
+from cosegnet.data.layouts import training_set
+from cosegnet.data.pairs import PairReader, spread
+from cosegnet.data.sources import data_root
+from cosegnet.devices import pick_device
+from cosegnet.errors import InputError
+from cosegnet.evaluation.metrics import Overlap
+from cosegnet.evaluation.pictures import pair_picture
+from cosegnet.evaluation.scoring import Scores, score, score_table
+from cosegnet.footage import RIG_PAIRS, sample_images, segment_pairs
+from cosegnet.matching.warping import warp
+from cosegnet.pipeline import CoSegmenter
+from cosegnet.pretrained import starting_network
+from cosegnet.seeds import SeedFactory
+from cosegnet.seeds.factory import seed_factory
+from cosegnet.settings import RunSettings
+from cosegnet.training.crops import Crops
+from cosegnet.training.module import fit
+from cosegnet.training.run_folder import RunFolder
+from cosegnet.training.tracking import Tracker, check_login
+from cosegnet.views import VIEWS, Views
+
+logger = logging.getLogger(__name__)
+_OVERLAYS_A_ROUND = 12
+
+
+def train(overrides: Sequence[str]) -> list[str]:
+    """Run the whole method. Returns a message for each file that had to be skipped."""
+    settings = run_settings(overrides)
+    if settings.checkpoint is not None:
+        raise InputError("checkpoint is a setting of evaluate, not of train")
+    return OuterLoop(settings).run()
+
+
+class OuterLoop:
+    def __init__(self, settings: RunSettings) -> None:
+        """Check the input and fetch the weights. Nothing is written to the run folder yet."""
+        self.settings = settings
+        self.folder = RunFolder(Path(settings.run_dir or f"runs/{datetime.now():%Y-%m-%d_%H%M%S}"))
+        self.folder.check_free(settings.overwrite)
+        self.device = pick_device(settings.device)
+        check_login(settings)
+        root = data_root(settings.data, cache_folder(settings.cache_dir))
+        self.dataset = training_set(root, settings.data.train_frames, settings.data.test_frames)
+        self.pairs = self.dataset.train
+        self.reader = PairReader(settings.size)
+        self.reader.require_readable(self.pairs)
+        self.seed_for = seed_factory(settings.seed, settings.cache_dir, self.device)
+        torch.manual_seed(settings.random_seed)
+        self.network = starting_network(settings.network).to(self.device).eval()
+        segmenter = CoSegmenter.assemble(settings, self.network)
+        self.segmenter = segmenter.fitted_to(sample_images(self.reader, self.pairs, RIG_PAIRS))
+        # One trial pair shows up a broken seed or matcher while any earlier run is still whole.
+        next(segment_pairs(self.segmenter, self.reader, self.pairs, None, self.seed_for))
+
+    def run(self) -> list[str]:
+        self.folder.start(self.settings, self.dataset)
+        logger.info("%d pairs to train on, %d to score", len(self.pairs), len(self.dataset.scored))
+        tracker = Tracker(self.settings, self.folder.path)
+        records: list[dict[str, Any]] = []
+        try:
+            for number in range(self.settings.rounds + 1):
+                record = self._round(number, tracker)
+                records.append(record)
+                tracker.log_round(record)
+                self.folder.write_results(records, self.reader.skipped)
+        finally:
+            tracker.finish(failed=len(records) <= self.settings.rounds)
+        if self.settings.rounds:
+            print(f"model: {self.folder.checkpoint}")
+        print(f"masks: {self.folder.final_labels}")
+        print(f"pictures: {self.folder.round_overlays(self.settings.rounds)}")
+        print(f"report: {self.folder.report}")
+        return self.reader.skipped
+
+    def _round(self, number: int, tracker: Tracker) -> dict[str, Any]:
+        start = time.monotonic()
+        seed_for = None if number else self.seed_for
+        if number:
+            tracker.log_losses(self._train(number))
+        signals = self._relabel(number, seed_for)
+        scores = self._score(number, seed_for)
+        print(f"round {number}: the views agree at an IoU of {signals['agreement']:.1f}")
+        if scores:
+            print(score_table(scores), flush=True)
+        return {"round": number, "seconds": time.monotonic() - start, **signals, "scores": scores}
+
+    def _train(self, number: int) -> list[float]:
+        labels = self.folder.round_labels(number - 1)
+        entropy = (self.settings.random_seed, number)
+        crops = Crops(self.pairs, self.reader, labels, self.settings.train, entropy)
+        losses = fit(self.network, crops, self.device, f"round {number}: training")
+        held_out = [item.pair.name for item in self.dataset.scored] if self.dataset.is_vap else []
+        checkpoint = Checkpoint(self.settings, self.network, self.segmenter.rig, number, held_out)
+        checkpoint.save(self.folder.round_checkpoint(number))
+        checkpoint.save(self.folder.checkpoint)
+        return losses
+
+    def _relabel(self, number: int, seed_for: SeedFactory | None) -> dict[str, float]:
+        """Write this round's labels, and return the signs of their quality that need no masks."""
+        store = self.folder.round_labels(number)
+        pictured = [] if self.dataset.scored else spread(self.pairs, _OVERLAYS_A_ROUND)
+        agreement, valid_shares, labelled = Overlap(), [], []
+        description = f"round {number}: {'seeding' if seed_for else 'labelling'}"
+        for pair, segmentation in segment_pairs(
+            self.segmenter, self.reader, self.pairs, description, seed_for
+        ):
+            labelled.append(pair)
+            store.write(pair.name, segmentation.fused)
+            for view in VIEWS if number == self.settings.rounds else ():
+                path = self.folder.final_labels / view / f"{pair.name}.png"
+                write_mask(path, segmentation.full_mask(view))
+            if pair in pictured:
+                path = self.folder.round_overlays(number) / f"{pair.name}.jpg"
+                write_image(path, pair_picture(segmentation, Views(None, None)))
+            own, valid = segmentation.unfused, segmentation.valid.color
+            carried = warp(own.thermal, segmentation.flows.color)
+            agreement.add((own.color > 0.5) & valid, (carried > 0.5) & valid)
+            valid_shares.append(valid.mean())
+        self.pairs = labelled
+        return {"agreement": agreement.pooled(), "valid_flow": 100 * float(np.mean(valid_shares))}
+
+    def _score(self, number: int, seed_for: SeedFactory | None) -> Scores:
+        """Only ever reported: nothing in training depends on these scores."""
+        scored = self.dataset.scored
+        if not scored:
+            return {}
+        pairs, description = [item.pair for item in scored], f"round {number}: scoring"
+        segmentations = segment_pairs(self.segmenter, self.reader, pairs, description, seed_for)
+        overlays = self.folder.round_overlays(number)
+        return score(segmentations, scored, self.reader, overlays, _OVERLAYS_A_ROUND)

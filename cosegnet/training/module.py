@@ -1,0 +1,107 @@
+"""One round of training on Lightning."""
+
+import logging
+import math
+import warnings
+
+import pytorch_lightning as lightning
+import torch
+from pytorch_lightning.callbacks import TQDMProgressBar
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
+from torch import Tensor
+from torch.nn import functional
+from torch.utils.data import DataLoader
+
+from cosegnet.errors import InputError
+from cosegnet.network.model import CoSegNet
+from cosegnet.settings import TrainSettings
+from cosegnet.training.crops import Crops
+from cosegnet.views import VIEWS
+
+_WARM_UP_SHARE = 0.05
+
+
+def segmentation_loss(logits: Tensor, labels: Tensor, dice_weight: float) -> Tensor:
+    """Cross-entropy per pixel, plus Dice over the batch, which rare people do not vanish in."""
+    probabilities = logits.sigmoid()
+    dice = (2 * (probabilities * labels).sum() + 1) / (probabilities.sum() + labels.sum() + 1)
+    return functional.binary_cross_entropy_with_logits(logits, labels) + dice_weight * (1 - dice)
+
+
+class RoundModule(lightning.LightningModule):
+    def __init__(self, network: CoSegNet, settings: TrainSettings) -> None:
+        super().__init__()
+        self.network = network
+        self.settings = settings
+        self.losses: list[float] = []
+
+    def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
+        images, labels = (part.transpose(0, 1) for part in batch)
+        logits = self.network(images.flatten(0, 1).permute(0, 3, 1, 2), VIEWS)
+        losses = [
+            segmentation_loss(view_logits, view_labels, self.settings.dice_weight)
+            for view_logits, view_labels in zip(logits.chunk(2), labels, strict=True)
+        ]
+        loss = losses[0] + losses[1]
+        self.losses.append(loss.item())
+        if not math.isfinite(self.losses[-1]):
+            raise InputError(f"training diverged; lower train.lr from {self.settings.lr}")
+        self.log("loss", loss, prog_bar=True, logger=False)
+        return loss
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        settings, parameters = self.settings, self.network.parameters()
+        optimizer: torch.optim.Optimizer
+        if settings.optimizer == "sgd":
+            optimizer = torch.optim.SGD(
+                parameters, settings.lr, settings.momentum, weight_decay=settings.weight_decay
+            )
+        else:
+            betas = (settings.momentum, 0.999)
+            optimizer = torch.optim.AdamW(
+                parameters, settings.lr, betas, weight_decay=settings.weight_decay, fused=True
+            )
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, self._rate_factor)
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def _rate_factor(self, step: int) -> float:
+        if self.settings.schedule == "constant":
+            return 1.0
+        warm_up = min((step + 1) / (_WARM_UP_SHARE * self.settings.steps), 1)
+        return warm_up * (1 + math.cos(math.pi * step / self.settings.steps)) / 2
+
+
+class _RoundBar(TQDMProgressBar):
+    def __init__(self, description: str) -> None:
+        super().__init__(refresh_rate=5)
+        self.description = description
+
+    def on_train_epoch_start(self, trainer: lightning.Trainer, *_: object) -> None:
+        super().on_train_epoch_start(trainer)
+        self.train_progress_bar.set_description(self.description)
+
+
+def fit(network: CoSegNet, crops: Crops, device: torch.device, description: str) -> list[float]:
+    """Train in place, leave the network ready to predict, and return the loss of each pass."""
+    settings = crops.settings
+    for name in ("pytorch_lightning", "lightning_fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    trainer = lightning.Trainer(
+        accelerator=device.type,
+        devices=[device.index] if device.type == "cuda" else 1,
+        max_epochs=1,
+        accumulate_grad_batches=settings.accumulate,
+        callbacks=[_RoundBar(description)],
+        plugins=[LightningEnvironment()],  # one process, even inside a SLURM job
+        logger=False,
+        enable_checkpointing=False,
+        enable_model_summary=False,
+    )
+    module = RoundModule(network.train(), settings)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="pytorch_lightning")
+        trainer.fit(module, DataLoader(crops, settings.batch_size, num_workers=settings.workers))
+    network.zero_grad()
+    network.to(device).eval()
+    return module.losses

@@ -1,0 +1,70 @@
+"""Logging a run's numbers to Weights & Biases. Images and weights are never sent."""
+
+import logging
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from cosegnet.errors import InputError, first_line
+from cosegnet.settings import RunSettings
+
+logger = logging.getLogger(__name__)
+
+
+def check_login(settings: RunSettings) -> None:
+    """W&B would stop and ask for a key; an unattended run must fail at once instead."""
+    if settings.wandb.mode != "online":
+        return
+    wandb = _import_wandb()
+    try:
+        logged_in = wandb.login(prompt=False)
+    except wandb.Error as error:
+        raise InputError(f"wandb.mode=online: {first_line(error)}") from None
+    if not logged_in:
+        raise InputError("wandb.mode=online needs `wandb login` or WANDB_API_KEY")
+
+
+class Tracker:
+    def __init__(self, settings: RunSettings, folder: Path) -> None:
+        self.run: Any = None
+        self.passes = 0
+        if settings.wandb.mode == "disabled":
+            return
+        wandb = _import_wandb()
+        self.run = wandb.init(
+            mode=settings.wandb.mode,
+            project=settings.wandb.project,
+            name=folder.resolve().name,
+            dir=folder,
+            config=asdict(settings),
+            settings=wandb.Settings(silent=True, console="off", disable_git=True, save_code=False),
+        )
+        self.run.define_metric("train/*", step_metric="pass")
+        self.run.define_metric("round/*", step_metric="round")
+
+    def log_losses(self, losses: list[float]) -> None:
+        for loss in losses if self.run else ():
+            self.passes += 1
+            self.run.log({"pass": self.passes, "train/loss": loss})
+
+    def log_round(self, record: dict[str, Any]) -> None:
+        if self.run:
+            values = {
+                f"round/{view}_{key}": value
+                for view, scores in record["scores"].items()
+                for key, value in scores.items()
+            }
+            values |= {f"round/{key}": record[key] for key in ("agreement", "valid_flow")}
+            self.run.log({"round": record["round"], **values})
+
+    def finish(self, failed: bool) -> None:
+        if self.run:
+            self.run.finish(exit_code=int(failed))
+
+
+def _import_wandb() -> Any:
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # read at import
+    import wandb
+
+    return wandb

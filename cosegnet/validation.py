@@ -1,0 +1,90 @@
+"""Turns plain values into settings, refusing unknown keys and impossible values in one line."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any, TypeVar, cast
+
+from omegaconf import OmegaConf
+from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
+
+from cosegnet.errors import InputError, first_line
+
+T = TypeVar("T")
+
+_CHOICES: dict[str, tuple[str | None, ...]] = {
+    "data.source": (None, "synthetic", "vap"),
+    "data.split": (None, "train", "val", "test"),
+    "seed.architecture": ("fcn_resnet50", "fcn_resnet101"),
+    "network.name": ("light", "vgg16_fcn"),
+    "descriptor.name": ("gradients", "trunk"),
+    "matcher.rig": ("estimate", "resize"),
+    "fusion.unary": ("log_odds", "max", "own"),
+    "fusion.guidance": ("fused", "own"),
+    "crf.name": ("compiled", "pydensecrf"),
+    "train.optimizer": ("adamw", "sgd"),
+    "train.schedule": ("cosine", "constant"),
+    "wandb.mode": ("offline", "online", "disabled"),
+}
+# Numbers that are not listed must be 0 or more.
+_RANGES: dict[str, tuple[float, float]] = {
+    "size": (64, 2048),
+    "random_seed": (0, 2**32 - 1),
+    "data.train_frames": (1, math.inf),
+    "data.test_frames": (1, math.inf),
+    "seed.min_score": (0.1, 1),
+    "seed.segmenter_size": (128, 1024),
+    "seed.frames": (5, 500),
+    "seed.threshold": (1, 255),
+    "network.width": (1, 4096),
+    "matcher.radius": (1, 24),
+    "matcher.pool": (1, 8),
+    "matcher.subpixel_sigma": (0.1, 100),
+    "matcher.filter_sigma": (1, 1000),
+    "matcher.filter_contrast": (1, 1000),
+    "fusion.thermal_weight": (0, 1),
+    "crf.bilateral_sigma": (1, math.inf),
+    "crf.color_sigma": (1, math.inf),
+    "crf.spatial_sigma": (0.1, 100),
+    "train.steps": (1, math.inf),
+    "train.batch_size": (1, math.inf),
+    "train.accumulate": (1, math.inf),
+    "train.crop": (64, 2048),
+    "train.person_share": (0, 1),
+    "train.zoom": (1, 8),
+    "train.jitter": (0, 1),
+}
+
+
+def validated(schema: type[T], values: Any, prefix: str = "") -> T:
+    """An instance of the dataclass `schema`. `prefix` is its place in the whole config."""
+    try:
+        settings = OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(schema), values))
+    except ConfigKeyError as error:
+        raise InputError(f"unknown config key {prefix}{error.full_key}") from None
+    except OmegaConfBaseException as error:
+        raise InputError(f"{prefix}{error.full_key or 'config'}: {first_line(error)}") from None
+    for key, value in _flattened(asdict(cast(Any, settings)), prefix):
+        _check(key, value)
+    return cast(T, settings)
+
+
+def _flattened(values: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if not isinstance(value, dict):
+            yield prefix + key, value
+        elif key not in ("options", "seed"):  # these have schemas of their own
+            yield from _flattened(value, f"{prefix}{key}.")
+
+
+def _check(key: str, value: Any) -> None:
+    if key in _CHOICES and value not in _CHOICES[key]:
+        choices = ", ".join(choice for choice in _CHOICES[key] if choice)
+        raise InputError(f"{key} must be one of {choices}, not {value}")
+    if isinstance(value, int | float):
+        low, high = _RANGES.get(key, (0, math.inf))
+        if not (low <= value <= high and math.isfinite(value)):
+            allowed = f"{low} or more" if high == math.inf else f"from {low} to {high}"
+            raise InputError(f"{key} must be {allowed}, not {value}")
+    if key == "seed.segmenter_size" and value % 32:
+        raise InputError(f"{key} must be a multiple of 32, not {value}")
