@@ -28,9 +28,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit code."""
-    logger = logging.getLogger("cosegnet")
-    logger.handlers, logger.propagate = [logging.StreamHandler()], False
-    logger.setLevel(logging.INFO)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("cosegnet").setLevel(logging.INFO)
     try:
         skipped = _run(sys.argv[1:] if arguments is None else arguments)
     except (InputError, OSError) as error:

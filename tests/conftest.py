@@ -1,7 +1,27 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
+
+from cosegnet.cli import main
+from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings, write_recordings
+from tests.support import QUICK_RUN
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Seeds go to a scratch cache, while hub weights stay in the user's."""
+    from huggingface_hub import constants
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HUB_CACHE", constants.HF_HUB_CACHE)
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -9,3 +29,40 @@ def real_data():
     if not os.environ.get("COSEGNET_TEST_DATA"):
         pytest.skip("COSEGNET_TEST_DATA is not set")
     return Path(os.environ["COSEGNET_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def rendered():
+    """Eight frames with people, in memory."""
+    scene = SyntheticScene(1, SyntheticSettings(frames=24))
+    return [scene.render(index) for index in (4, 6, 8, 10, 16, 18, 20, 22)]
+
+
+@pytest.fixture(scope="session")
+def vap_root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("vap")
+    write_recordings(root, SyntheticSettings(frames=16, width=160, height=120))
+    return root
+
+
+@pytest.fixture(scope="session")
+def pairs_root(vap_root, tmp_path_factory):
+    """The first synthetic scene in the folder layout. Copy it before changing it."""
+    root = tmp_path_factory.mktemp("pairs")
+    names = {
+        "SyncRGB": "color",
+        "SyncT": "thermal",
+        "rgbMasks": "color_masks",
+        "thermalMasks": "thermal_masks",
+    }
+    for vap_name, name in names.items():
+        shutil.copytree(vap_root / "TrimodalDataset/Scene 1" / vap_name, root / name)
+    return root
+
+
+@pytest.fixture(scope="session")
+def trained_run(pairs_root, tmp_path_factory):
+    run = tmp_path_factory.mktemp("runs") / "run"
+    overrides = [*QUICK_RUN, "rounds=2", "train.steps=60", "wandb.mode=offline"]
+    assert main(["train", f"data.root={pairs_root}", f"run_dir={run}", *overrides]) == 0
+    return run

@@ -1,0 +1,156 @@
+import shutil
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from cosegnet.cli import main
+from cosegnet.config import run_settings
+from cosegnet.data.images import read_mask, read_pixels, write_image
+from cosegnet.data.layouts import training_set
+from cosegnet.data.pairs import PairReader
+from cosegnet.imaging import as_grey, resize
+from cosegnet.training.crops import Crops
+from cosegnet.training.labels import LabelStore
+from tests.support import QUICK_RUN, error_line, read_json
+
+
+def train(root, run, *overrides):
+    return main(["train", f"data.root={root}", f"run_dir={run}", *QUICK_RUN, *overrides])
+
+
+def test_a_run_folder_holds_what_is_promised(trained_run):
+    files = ["model.ckpt", "rounds/1/model.ckpt", "rounds/2/model.ckpt", "config.yaml"]
+    assert all((trained_run / name).is_file() for name in files)
+    for view in ("color", "thermal"):
+        labels = [read_pixels(path) for path in (trained_run / "labels" / view).iterdir()]
+        assert np.shape(labels) == (16, 120, 160)
+        assert np.unique(labels).tolist() == [0, 255]
+    assert "data:image/jpeg" in (trained_run / "report.html").read_text()
+
+
+def test_the_network_learns_from_the_seed(trained_run):
+    rounds = read_json(trained_run / "metrics.json")["rounds"]
+    assert [record["round"] for record in rounds] == [0, 1, 2]
+    assert rounds[-1]["scores"]["mean"]["iou"] > 50
+
+
+def test_wandb_is_offline_and_gets_numbers_but_no_pictures(trained_run):
+    (run,) = (trained_run / "wandb").glob("offline-run-*")
+    logged = next(run.glob("*.wandb")).read_bytes()
+    assert b"train/loss" in logged and b"round/mean_iou" in logged
+    assert not [path for path in run.rglob("*") if path.suffix in (".png", ".jpg", ".ckpt")]
+
+
+def test_masks_have_no_effect_on_training(pairs_root, tmp_path):
+    bare = shutil.copytree(pairs_root, tmp_path / "bare", ignore=shutil.ignore_patterns("*_masks"))
+    weights = []
+    for root, run in ((pairs_root, tmp_path / "with"), (bare, tmp_path / "without")):
+        assert train(root, run, "rounds=2") == 0
+        weights.append(torch.load(run / "model.ckpt", weights_only=True)["weights"])
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+    assert list((tmp_path / "without/rounds/2/overlays").iterdir())
+
+
+def test_unequal_sizes_odd_names_and_a_broken_file(pairs_root, tmp_path, capsys):
+    root = tmp_path / "café, [día 1]"
+    shutil.copytree(pairs_root, root, ignore=shutil.ignore_patterns("thermal_masks"))
+    for path in (root / "thermal").glob("*.jpg"):
+        write_image(path, resize(read_pixels(path), (64, 80)))
+    (root / "color/00005.jpg").write_bytes(b"broken")
+    assert train(root, tmp_path / "run") == 3
+    assert "00005.jpg" in capsys.readouterr().err
+    assert len(list((tmp_path / "run/labels/color").iterdir())) == 15
+    assert read_mask(tmp_path / "run/labels/thermal/00006.png").shape == (64, 80)
+
+
+def test_a_run_is_replaced_only_on_request(pairs_root, tmp_path, capsys):
+    assert train(pairs_root, tmp_path) == 0
+    (tmp_path / "notes.txt").write_text("mine")
+    capsys.readouterr()
+    assert train(pairs_root, tmp_path) == 2
+    assert "overwrite=true" in error_line(capsys)
+    assert train(pairs_root, tmp_path, "overwrite=true", "matcher._target_=no.Such") == 2
+    assert (tmp_path / "model.ckpt").exists()
+    assert train(pairs_root, tmp_path, "overwrite=true", "rounds=0") == 0
+    assert not (tmp_path / "model.ckpt").exists()
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_somebody_elses_files_are_never_overwritten(pairs_root, tmp_path, capsys):
+    (tmp_path / "labels").mkdir()
+    assert train(pairs_root, tmp_path, "overwrite=true") == 2
+    assert "not from a cosegnet run" in error_line(capsys)
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("data.root=nowhere", "nowhere is not a folder"),
+        ("data.root=.", "neither color/"),
+        ("data.root=broken", "no readable pair"),
+        ("data.root=null", "set data.root"),
+        ("+rouds=3", "unknown config key rouds"),
+        ("network.weights=./no/such/folder", "no/such/folder"),
+        ("device=cuda:99", "cuda:99"),
+        ("matcher._target_=tests.support.WrongShape", "returned flows of shapes"),
+    ],
+)
+def test_bad_input_stops_before_any_work(
+    pairs_root, tmp_path, monkeypatch, capsys, override, message
+):
+    monkeypatch.chdir(tmp_path)
+    for view in ("color", "thermal"):
+        (tmp_path / "broken" / view).mkdir(parents=True)
+        (tmp_path / "broken" / view / "a.jpg").touch()
+    assert train(pairs_root, "run", override) == 2
+    assert message in error_line(capsys)
+    assert not (tmp_path / "run").exists()
+
+
+def test_the_paper_preset_fetches_vap_and_completes_four_rounds(vap_root, tmp_path, monkeypatch):
+    kaggle = SimpleNamespace(dataset_download=lambda handle: str(vap_root))
+    monkeypatch.setitem(sys.modules, "kagglehub", kaggle)
+    small = ["size=64", "train.crop=64", "train.steps=1", "train.batch_size=1", "network.width=8"]
+    frames = ["data.train_frames=15", "data.test_frames=15"]
+    offline = ["seed=background", "network.weights=null", "wandb.mode=disabled"]
+    run = tmp_path / "run"
+    assert (
+        main(["train", "+experiment=vap_iter4", f"run_dir={run}", *small, *frames, *offline]) == 0
+    )
+    rounds = read_json(run / "metrics.json")["rounds"]
+    assert len(rounds) == 5
+    checkpoint = f"checkpoint={run / 'rounds/2/model.ckpt'}"
+    assert main(["evaluate", checkpoint, f"data.root={vap_root}", f"run_dir={tmp_path}"]) == 0
+    scores = read_json(tmp_path / "metrics.json")["scores"]
+    assert scores == rounds[2]["scores"]
+    assert scores["color"]["images"] == len(read_json(run / "split.json")["test"]) == 15
+
+
+def test_a_failed_vap_download_says_what_to_do(tmp_path, monkeypatch, capsys):
+    def refuse(handle):
+        raise ConnectionError("no route")
+
+    monkeypatch.setitem(sys.modules, "kagglehub", SimpleNamespace(dataset_download=refuse))
+    assert main(["train", "+experiment=vap_iter4", f"run_dir={tmp_path}"]) == 2
+    line = error_line(capsys)
+    assert "kaggle.com" in line and "data.root=" in line
+
+
+def test_a_crops_label_stays_on_its_image(pairs_root, tmp_path):
+    pairs, reader, store = (
+        training_set(pairs_root, 1, 1).train[:2],
+        PairReader(160),
+        LabelStore(tmp_path),
+    )
+    for pair in pairs:
+        store.write(pair.name, reader.load(pair).map(lambda frame: as_grey(frame.image) / 255))
+    settings = run_settings(["train.jitter=0", "train.crop=64"]).train
+    crops = Crops(pairs, reader, store, settings, entropy=[0])
+    for index in range(6):
+        images, labels = crops[index]
+        np.testing.assert_allclose([as_grey(image) for image in images], labels * 255, atol=2.01)
+    assert np.array_equal(crops[3][0], crops[3][0])
+    assert not np.array_equal(crops[3][0], crops[5][0])
