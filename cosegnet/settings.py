@@ -103,14 +103,18 @@ class TrainSettings:
     accumulate: int
     crop: int
     person_share: float
+    decoy_share: float
     zoom: float
     jitter: float
+    recolor_share: float
     optimizer: str
     lr: float
+    trunk_lr: float
     momentum: float
     weight_decay: float
     schedule: str
     dice_weight: float
+    anchor: bool
     workers: int
 
 

@@ -51,8 +51,10 @@ _RANGES: dict[str, tuple[float, float]] = {
     "train.accumulate": (1, math.inf),
     "train.crop": (64, 2048),
     "train.person_share": (0, 1),
+    "train.decoy_share": (0, 1),
     "train.zoom": (1, 8),
     "train.jitter": (0, 1),
+    "train.recolor_share": (0, 1),
 }
 
 

@@ -147,7 +147,7 @@ def test_a_crops_label_stays_on_its_image(pairs_root, tmp_path):
     )
     for pair in pairs:
         store.write(pair.name, reader.load(pair).map(lambda frame: as_grey(frame.image) / 255))
-    settings = run_settings(["train.jitter=0", "train.crop=64"]).train
+    settings = run_settings(["train.jitter=0", "train.recolor_share=0", "train.crop=64"]).train
     crops = Crops(pairs, reader, store, settings, entropy=[0])
     for index in range(6):
         images, labels = crops[index]

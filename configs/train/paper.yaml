@@ -4,12 +4,16 @@ batch_size: 4
 accumulate: 5
 crop: 384
 person_share: 0.0
+decoy_share: 0.0
 zoom: 1.0
 jitter: 0.0
+recolor_share: 0.0
 optimizer: sgd
 lr: 0.0001
+trunk_lr: 0.0001
 momentum: 0.9
 weight_decay: 0.0005
 schedule: constant
 dice_weight: 0.0
+anchor: false
 workers: 0

@@ -33,8 +33,9 @@ def seed_factory(
 
 
 def _background_seed(settings: BackgroundSettings, folder: Path, sampler: Sampler) -> PersonModel:
-    seed = BackgroundSeed(sampler(settings.frames), settings.threshold)
-    return CachedSeed(lambda: seed, digest([repr(settings), *seed.backgrounds]), folder)
+    frames = sampler(settings.frames)
+    fingerprint = digest([repr(settings), *(image for frame in frames for image in frame)])
+    return CachedSeed(partial(BackgroundSeed, frames, settings.threshold), fingerprint, folder)
 
 
 def _detector_seed(settings: DetectorSamSettings, folder: Path, device: torch.device) -> CachedSeed:

@@ -8,24 +8,27 @@ import numpy as np
 from torch.utils.data import Dataset
 
 from cosegnet.data.pairs import Pair, PairReader
-from cosegnet.imaging import as_rgb
+from cosegnet.imaging import as_grey, as_rgb
 from cosegnet.settings import TrainSettings
-from cosegnet.training.labels import LabelStore
+from cosegnet.training.labels import UNSURE, LabelStore
 from cosegnet.views import Views, each_view
 
-# Decoding costs more than cropping, so this many pairs stay in memory: about 0.5 GB at 640x480.
+# Decoding costs more than cropping, so this many pairs stay in memory: about 0.6 GB at 640x480.
 _PAIRS_IN_MEMORY = 256
+_POINT_STEP = 4
 
 
 @dataclass(frozen=True)
 class _Labelled:
     image: np.ndarray
-    label: np.ndarray  # uint8: 255 times the person probability
+    label: np.ndarray  # (H, W, 2) uint8, 255 times the person probability and its weight
     people: np.ndarray  # (N, 2): (y, x) of a sparse grid of person pixels
+    decoys: list[np.ndarray]  # the same for each kind of background that passes for a person
 
 
 class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
-    """Item i is (2, crop, crop, 3) uint8 images and (2, crop, crop) labels, colour first.
+    """Item i is (2, crop, crop, 3) uint8 images and (2, crop, crop, 2) labels with their
+    weights, colour first.
 
     It depends only on i and `entropy`, so a run repeats with any number of workers.
     """
@@ -35,10 +38,11 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
         pairs: Sequence[Pair],
         reader: PairReader,
         labels: LabelStore,
+        guesses: LabelStore,
         settings: TrainSettings,
         entropy: Sequence[int],
     ) -> None:
-        self.pairs, self.reader, self.labels = pairs, reader, labels
+        self.pairs, self.reader, self.labels, self.guesses = pairs, reader, labels, guesses
         self.settings, self.entropy = settings, entropy
         self._memory: dict[Pair, Views[_Labelled]] = {}
 
@@ -55,14 +59,9 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
     def _load(self, pair: Pair) -> Views[_Labelled]:
         if pair in self._memory:
             return self._memory[pair]
-        frames, labels = self.reader.load(pair), self.labels.read(pair.name)
-        loaded = each_view(
-            lambda view: _Labelled(
-                frames[view].image,
-                np.rint(labels[view] * 255).astype(np.uint8),
-                np.argwhere(labels[view][::4, ::4] > 0.5) * 4,
-            )
-        )
+        frames = self.reader.load(pair)
+        labels, guesses = self.labels.read(pair.name), self.guesses.read(pair.name)
+        loaded = each_view(lambda view: _labelled(frames[view].image, labels[view], guesses[view]))
         if len(self._memory) < _PAIRS_IN_MEMORY:
             self._memory[pair] = loaded
         return loaded
@@ -70,9 +69,10 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
     def _crop(self, view: _Labelled, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         size = self.settings.crop
         step = self.settings.zoom ** random.uniform(-1, 1)
-        shape = np.array(view.label.shape)
-        if len(view.people) and random.random() < self.settings.person_share:
-            centre = random.choice(view.people) + random.uniform(-0.4, 0.4, 2) * size * step
+        shape = np.array(view.image.shape[:2])
+        points = self._points_of_interest(view, random)
+        if len(points):
+            centre = random.choice(points) + random.uniform(-0.4, 0.4, 2) * size * step
         else:
             centre = random.random(2) * shape
         margin = np.minimum(size * step, shape) / 2
@@ -88,7 +88,33 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
             )
 
         image = _relit(cut(view.image), self.settings.jitter, random)
+        if image.ndim == 3 and random.random() < self.settings.recolor_share:
+            image = _recolored(image, random)
         return as_rgb(image), cut(view.label) / np.float32(255)
+
+    def _points_of_interest(self, view: _Labelled, random: np.random.Generator) -> np.ndarray:
+        draw = random.random()
+        if draw < self.settings.person_share and len(view.people):
+            return view.people
+        if draw < self.settings.person_share + self.settings.decoy_share and view.decoys:
+            return view.decoys[random.integers(len(view.decoys))]
+        return np.empty((0, 2))
+
+
+def _labelled(image: np.ndarray, label: np.ndarray, guess: np.ndarray) -> _Labelled:
+    """Decoys are the last round's false alarms, and the brightest things that are not people."""
+    sparse = np.s_[::_POINT_STEP, ::_POINT_STEP]
+    grey, person = as_grey(image)[sparse], label[sparse] > 0.75
+    away = cv2.dilate((label[sparse] > 0.25).astype(np.uint8), np.ones((7, 7))) == 0
+    brightest = grey >= np.percentile(grey[away], 99.5) if away.any() else away
+    decoys = [np.argwhere(away & kind) * _POINT_STEP for kind in (guess[sparse] > 0.3, brightest)]
+    weighted = np.dstack([label, np.abs(label - UNSURE) > 1e-4])
+    return _Labelled(
+        image,
+        np.rint(weighted * 255).astype(np.uint8),
+        np.argwhere(person) * _POINT_STEP,
+        [points for points in decoys if len(points)],
+    )
 
 
 def _relit(image: np.ndarray, strength: float, random: np.random.Generator) -> np.ndarray:
@@ -96,3 +122,9 @@ def _relit(image: np.ndarray, strength: float, random: np.random.Generator) -> n
     gamma, contrast, brightness = random.uniform(-strength, strength, 3)
     levels = np.linspace(0, 1, 256) ** np.exp(gamma) * np.exp(contrast) + brightness / 4
     return cv2.LUT(image, np.rint(levels.clip(0, 1) * 255).astype(np.uint8))
+
+
+def _recolored(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Turn every hue by one random angle, so that the few people seen wear all colours."""
+    about_grey, _ = cv2.Rodrigues(np.full(3, random.uniform(-np.pi, np.pi) / np.sqrt(3)))
+    return cv2.transform(image, about_grey)

@@ -1,4 +1,7 @@
-"""One round's labels on disk, as person probabilities at the working size."""
+"""What the network is trained on: person probabilities at the working size, kept on disk.
+
+A label of exactly `UNSURE` takes no part in the loss.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,7 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from cosegnet.data.images import read_probability, write_probability
-from cosegnet.views import VIEWS, Views, each_view
+from cosegnet.matching.warping import warp
+from cosegnet.pipeline import Segmentation
+from cosegnet.views import VIEWS, View, Views, each_view
+
+UNSURE = 0.5
 
 
 @dataclass(frozen=True)
@@ -19,3 +26,27 @@ class LabelStore:
 
     def read(self, name: str) -> Views[np.ndarray]:
         return each_view(lambda view: read_probability(self.folder / view / f"{name}.png"))
+
+
+def votes(segmentation: Segmentation, view: View) -> np.ndarray:
+    """(H, W) on `view`'s grid: how many of the two views, each by itself, see a person."""
+    other = warp(segmentation.unfused.opposite(view), segmentation.flows[view]) > 0.5
+    return (segmentation.unfused[view] > 0.5).astype(np.uint8) + (other & segmentation.valid[view])
+
+
+def seed_label(fused: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """The fused seed. What one view saw and fusion then dropped is not taught as background."""
+    return np.where(fused > 0.5, 1, np.where(votes > 0, UNSURE, 0)).astype(np.float32)
+
+
+def anchored_label(seed: np.ndarray, fused: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """A later round's label. It stays the seed's unless both heads say otherwise.
+
+    Training on the network's own output alone would feed each round's mistakes into the next.
+    """
+    seed_person, seed_background = seed > 0.75, seed < 0.25
+    found, denied = (fused > 0.5) & (votes == 2), (fused <= 0.5) & (votes == 0)
+    label = np.full(seed.shape, UNSURE, np.float32)
+    label[(seed_person & ~denied) | (~seed_background & found)] = 1
+    label[(seed_background & ~found) | (~seed_person & denied)] = 0
+    return label

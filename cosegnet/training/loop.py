@@ -24,16 +24,17 @@ from cosegnet.evaluation.pictures import pair_picture
 from cosegnet.evaluation.scoring import Scores, score, score_table
 from cosegnet.footage import RIG_PAIRS, sample_images, segment_pairs
 from cosegnet.matching.warping import warp
-from cosegnet.pipeline import CoSegmenter
+from cosegnet.pipeline import CoSegmenter, Segmentation
 from cosegnet.pretrained import starting_network
 from cosegnet.seeds import SeedFactory
 from cosegnet.seeds.factory import seed_factory
 from cosegnet.settings import RunSettings
 from cosegnet.training.crops import Crops
+from cosegnet.training.labels import anchored_label, seed_label, votes
 from cosegnet.training.module import fit
 from cosegnet.training.run_folder import RunFolder
 from cosegnet.training.tracking import Tracker, check_login
-from cosegnet.views import VIEWS, Views
+from cosegnet.views import VIEWS, Views, each_view
 
 logger = logging.getLogger(__name__)
 _OVERLAYS_A_ROUND = 12
@@ -101,9 +102,9 @@ class OuterLoop:
         return {"round": number, "seconds": time.monotonic() - start, **signals, "scores": scores}
 
     def _train(self, number: int) -> list[float]:
-        labels = self.folder.round_labels(number - 1)
+        stores = self.folder.round_labels(number - 1), self.folder.round_guesses(number - 1)
         entropy = (self.settings.random_seed, number)
-        crops = Crops(self.pairs, self.reader, labels, self.settings.train, entropy)
+        crops = Crops(self.pairs, self.reader, *stores, self.settings.train, entropy)
         losses = fit(self.network, crops, self.device, f"round {number}: training")
         held_out = [item.pair.name for item in self.dataset.scored] if self.dataset.is_vap else []
         checkpoint = Checkpoint(self.settings, self.network, self.segmenter.rig, number, held_out)
@@ -113,7 +114,6 @@ class OuterLoop:
 
     def _relabel(self, number: int, seed_for: SeedFactory | None) -> dict[str, float]:
         """Write this round's labels, and return the signs of their quality that need no masks."""
-        store = self.folder.round_labels(number)
         pictured = [] if self.dataset.scored else spread(self.pairs, _OVERLAYS_A_ROUND)
         agreement, valid_shares, labelled = Overlap(), [], []
         description = f"round {number}: {'seeding' if seed_for else 'labelling'}"
@@ -121,7 +121,9 @@ class OuterLoop:
             self.segmenter, self.reader, self.pairs, description, seed_for
         ):
             labelled.append(pair)
-            store.write(pair.name, segmentation.fused)
+            labels = self._labels(number, pair.name, segmentation)
+            self.folder.round_labels(number).write(pair.name, labels)
+            self.folder.round_guesses(number).write(pair.name, segmentation.unfused)
             for view in VIEWS if number == self.settings.rounds else ():
                 path = self.folder.final_labels / view / f"{pair.name}.png"
                 write_mask(path, segmentation.full_mask(view))
@@ -134,6 +136,17 @@ class OuterLoop:
             valid_shares.append(valid.mean())
         self.pairs = labelled
         return {"agreement": agreement.pooled(), "valid_flow": 100 * float(np.mean(valid_shares))}
+
+    def _labels(self, number: int, name: str, segmentation: Segmentation) -> Views[np.ndarray]:
+        fused = segmentation.fused
+        if not self.settings.train.anchor:
+            return fused
+        if number == 0:
+            return each_view(lambda view: seed_label(fused[view], votes(segmentation, view)))
+        seed = self.folder.round_labels(0).read(name)
+        return each_view(
+            lambda view: anchored_label(seed[view], fused[view], votes(segmentation, view))
+        )
 
     def _score(self, number: int, seed_for: SeedFactory | None) -> Scores:
         """Only ever reported: nothing in training depends on these scores."""

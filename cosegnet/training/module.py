@@ -23,10 +23,15 @@ _WARM_UP_SHARE = 0.05
 
 
 def segmentation_loss(logits: Tensor, labels: Tensor, dice_weight: float) -> Tensor:
-    """Cross-entropy per pixel, plus Dice over the batch, which rare people do not vanish in."""
-    probabilities = logits.sigmoid()
-    dice = (2 * (probabilities * labels).sum() + 1) / (probabilities.sum() + labels.sum() + 1)
-    return functional.binary_cross_entropy_with_logits(logits, labels) + dice_weight * (1 - dice)
+    """Cross-entropy per pixel, plus Dice over the batch, which rare people do not vanish in.
+
+    `labels` has one more axis than `logits`, for each pixel's label and its weight.
+    """
+    truth, weight = labels.unbind(-1)
+    found, people = logits.sigmoid() * weight, truth * weight
+    dice = (2 * (found * truth).sum() + 1) / (found.sum() + people.sum() + 1)
+    entropy = functional.binary_cross_entropy_with_logits(logits, truth, weight)
+    return entropy + dice_weight * (1 - dice)
 
 
 class RoundModule(lightning.LightningModule):
@@ -46,12 +51,16 @@ class RoundModule(lightning.LightningModule):
         loss = losses[0] + losses[1]
         self.losses.append(loss.item())
         if not math.isfinite(self.losses[-1]):
-            raise InputError(f"training diverged; lower train.lr from {self.settings.lr}")
+            raise InputError("training diverged; lower train.lr and train.trunk_lr")
         self.log("loss", loss, prog_bar=True, logger=False)
         return loss
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        settings, parameters = self.settings, self.network.parameters()
+        settings = self.settings
+        parameters = [
+            {"params": self.network.trunk.parameters(), "lr": settings.trunk_lr},
+            {"params": self.network.heads.parameters()},
+        ]
         optimizer: torch.optim.Optimizer
         if settings.optimizer == "sgd":
             optimizer = torch.optim.SGD(

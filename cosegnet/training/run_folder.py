@@ -51,6 +51,10 @@ class RunFolder:
     def round_labels(self, number: int) -> LabelStore:
         return LabelStore(self._round(number) / "labels")
 
+    def round_guesses(self, number: int) -> LabelStore:
+        """Each view's own probabilities, before fusion."""
+        return LabelStore(self._round(number) / "unfused")
+
     def round_overlays(self, number: int) -> Path:
         return self._round(number) / "overlays"
 
