@@ -1,6 +1,5 @@
 """Running the pipeline over many pairs, with the rig and the seed fitted once a recording."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,7 +7,7 @@ from functools import partial
 import numpy as np
 from tqdm import tqdm
 
-from cosegnet.data.pairs import Pair, PairReader, spread
+from cosegnet.data.pairs import Pair, PairReader, by_recording, spread
 from cosegnet.pipeline import CoSegmenter, Segmentation
 from cosegnet.seeds import SeedFactory
 from cosegnet.views import Views
@@ -30,11 +29,10 @@ def segment_pairs(
     seed_for: SeedFactory | None = None,
 ) -> Iterator[tuple[Pair, Segmentation]]:
     """Segment each readable pair. With `seed_for`, a seed stands in for the segmenter's model."""
-    recordings = defaultdict(list)
-    for pair in pairs:
-        recordings[pair.recording].append(pair)
-    with tqdm(desc=description, total=len(pairs), unit="pair", disable=not description) as progress:
-        for recording in recordings.values():
+    with tqdm(
+        desc=description, total=len(pairs), unit="pair", mininterval=1, disable=not description
+    ) as progress:
+        for recording in by_recording(pairs):
             sampler = partial(sample_images, reader, recording)
             fitted = segmenter.fitted_to(sampler(RIG_PAIRS))
             if seed_for:

@@ -102,11 +102,13 @@ class TrainSettings:
     batch_size: int
     accumulate: int
     crop: int
+    mosaic: bool
     person_share: float
     decoy_share: float
     zoom: float
     jitter: float
     recolor_share: float
+    paste_share: float
     optimizer: str
     lr: float
     trunk_lr: float

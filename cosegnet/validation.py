@@ -54,6 +54,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "train.decoy_share": (0, 1),
     "train.zoom": (1, 8),
     "train.jitter": (0, 1),
+    "train.paste_share": (0, 1),
     "train.recolor_share": (0, 1),
 }
 

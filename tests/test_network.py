@@ -42,5 +42,6 @@ def test_the_vgg_trunk_is_timms_conv3_3(tmp_path):
 
 
 def test_the_loss_by_hand():
-    loss = segmentation_loss(torch.zeros(4), torch.tensor([1.0, 0, 0, 0]), dice_weight=2)
-    assert loss.item() == pytest.approx(np.log(2) + 2 * (1 - (2 * 0.5 + 1) / (2 + 1 + 1)))
+    labels = torch.tensor([[1.0, 1], [0, 1], [0, 1], [0, 1], [1, 0]])  # the last has no weight
+    loss = segmentation_loss(torch.zeros(5), labels, dice_weight=2)
+    assert loss.item() == pytest.approx(0.8 * np.log(2) + 2 * (1 - (2 * 0.5 + 1) / (2 + 1 + 1)))

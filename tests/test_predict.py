@@ -8,7 +8,7 @@ import torch
 
 from cosegnet import CoSegmenter, InputError
 from cosegnet.cli import main
-from cosegnet.data.images import read_mask, read_pixels
+from cosegnet.data.images import read_mask, read_pixels, write_image
 from cosegnet.imaging import resize
 from cosegnet.matching.warping import landing_points, rescale_points
 from tests.support import error_line, pooled_iou, read_json
@@ -86,6 +86,14 @@ def test_a_broken_file_is_named_and_the_rest_finished(model, pairs_root, tmp_pat
 def test_masks_never_land_among_the_images(model, pairs_root, capsys):
     assert predict(pairs_root / "color", pairs_root / "thermal", pairs_root, model) == 2
     assert "would mix" in error_line(capsys)
+
+
+def test_only_an_earlier_mask_is_ever_replaced(model, files, tmp_path, capsys):
+    assert predict(*files, tmp_path, model) == predict(*files, tmp_path, model) == 0
+    write_image(tmp_path / "thermal/00006.png", read_pixels(files[1]))
+    capsys.readouterr()
+    assert predict(*files, tmp_path, model) == 2
+    assert "00006.png is not a mask" in error_line(capsys)
 
 
 def test_a_setting_that_would_be_ignored_is_refused(model, files, tmp_path, capsys):

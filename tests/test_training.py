@@ -12,8 +12,10 @@ from cosegnet.data.images import read_mask, read_pixels, write_image
 from cosegnet.data.layouts import training_set
 from cosegnet.data.pairs import PairReader
 from cosegnet.imaging import as_grey, resize
+from cosegnet.training.augmentation import pasted
 from cosegnet.training.crops import Crops
-from cosegnet.training.labels import LabelStore
+from cosegnet.training.labels import UNSURE, LabelStore, anchored_label, seed_label
+from cosegnet.training.module import as_mosaic
 from tests.support import QUICK_RUN, error_line, read_json
 
 
@@ -147,10 +149,42 @@ def test_a_crops_label_stays_on_its_image(pairs_root, tmp_path):
     )
     for pair in pairs:
         store.write(pair.name, reader.load(pair).map(lambda frame: as_grey(frame.image) / 255))
-    settings = run_settings(["train.jitter=0", "train.recolor_share=0", "train.crop=64"]).train
-    crops = Crops(pairs, reader, store, settings, entropy=[0])
+    settings = run_settings(
+        ["train.jitter=0", "train.paste_share=0", "train.recolor_share=0", "train.crop=64"]
+    ).train
+    crops = Crops(pairs, reader, store, store, settings, entropy=[0])
     for index in range(6):
         images, labels = crops[index]
-        np.testing.assert_allclose([as_grey(image) for image in images], labels * 255, atol=2.01)
+        np.testing.assert_allclose(
+            [as_grey(image) for image in images], labels[..., 0] * 255, atol=2.01
+        )
     assert np.array_equal(crops[3][0], crops[3][0])
     assert not np.array_equal(crops[3][0], crops[5][0])
+
+
+def test_a_dropped_detection_is_not_taught_as_background():
+    label = seed_label(np.array([0.9, 0.1, 0.1]), votes=np.array([1, 1, 0]))
+    assert label.tolist() == [1, UNSURE, 0]
+
+
+@pytest.mark.parametrize(
+    ("seed", "expected"), [(0, [0, 0, UNSURE]), (UNSURE, [0, UNSURE, 1]), (1, [UNSURE, 1, 1])]
+)
+def test_only_both_heads_together_move_a_label_off_the_seed(seed, expected):
+    fused, votes = np.array([0.1, 0.9, 0.9]), np.array([0, 1, 2])
+    assert anchored_label(np.full(3, seed), fused, votes).tolist() == expected
+
+
+def test_only_the_donors_sure_people_are_pasted():
+    donor_label = np.float32([[[1, 1], [UNSURE, 0], [0, 1]]])
+    scene, donor = np.uint8([[10, 20, 30]]), np.uint8([[200, 200, 200]])
+    image, label = pasted(scene, np.zeros((1, 3, 2), np.float32), donor, donor_label)
+    assert image.tolist() == [[200, 20, 30]]
+    assert label.tolist() == [[[1, 1], [0, 0], [0, 0]]]
+
+
+def test_a_mosaic_keeps_each_crop_whole():
+    crops = torch.arange(2 * 6 * 4 * 4).reshape(2, 6, 4, 4, 1)
+    mosaic = as_mosaic(crops)
+    assert mosaic.shape == (2, 1, 8, 12, 1)
+    assert torch.equal(mosaic[1, 0, 4:, 4:8], crops[1, 4])

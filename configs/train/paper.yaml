@@ -3,11 +3,13 @@ steps: 520 # 20 passes over 520 pairs
 batch_size: 4
 accumulate: 5
 crop: 384
+mosaic: false
 person_share: 0.0
 decoy_share: 0.0
 zoom: 1.0
 jitter: 0.0
 recolor_share: 0.0
+paste_share: 0.0
 optimizer: sgd
 lr: 0.0001
 trunk_lr: 0.0001

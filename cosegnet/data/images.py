@@ -16,7 +16,7 @@ ImageSource = str | os.PathLike[str] | np.ndarray
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".tif", ".tiff", ".webp"})
 MIN_SIDE = 16
 MAX_ASPECT_RATIO = 8
-_STRETCH_PERCENTILES = (1.0, 99.9)
+_STRETCH_PERCENTILES = (1.0, 30.0, 99.9)
 _MIN_RANGE_OVER_NOISE = 25.0
 _PROBABILITY_LEVELS = 65535
 
@@ -112,7 +112,10 @@ def _stretch_thermal(pixels: np.ndarray) -> np.ndarray:
     finite = np.isfinite(heat)
     if not finite.any():
         raise ValueError("it holds no finite value")
-    low, high = np.percentile(heat[finite], _STRETCH_PERCENTILES).astype(np.float32)
+    low, ambient, high = np.percentile(heat[finite], _STRETCH_PERCENTILES).astype(np.float32)
+    # A cold sky or a black timestamp bar gets at most a third of the range.
+    if high > ambient:
+        low = max(low, ambient - (high - ambient) / 2)
     heat = np.clip(np.nan_to_num(heat, nan=low), low, high)
     # A blank wall has no range but its noise, which must not be blown up into shapes.
     noise = np.abs(np.diff(heat, axis=1)).mean()

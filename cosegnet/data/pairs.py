@@ -1,6 +1,7 @@
 """Finding which colour file goes with which thermal file, and reading pairs lazily."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -86,6 +87,13 @@ def attach_masks(pairs: Iterable[Pair], folders: Views[Path]) -> list[ScoredPair
         for pair in pairs
         if pair.name in masks.color or pair.name in masks.thermal
     ]
+
+
+def by_recording(pairs: Iterable[Pair]) -> list[list[Pair]]:
+    recordings = defaultdict(list)
+    for pair in pairs:
+        recordings[pair.recording].append(pair)
+    return list(recordings.values())
 
 
 def spread(items: Sequence[T], count: int) -> list[T]:

@@ -1,6 +1,7 @@
 """`predict`: masks, and on request flows, for two images, two folders or one camera alone."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from tqdm import tqdm
 
 from cosegnet.checkpoint import Checkpoint
 from cosegnet.config import STAGE_KEYS, refuse_other_keys, run_settings
-from cosegnet.data.images import write_mask
+from cosegnet.data.images import read_pixels, write_mask
 from cosegnet.data.pairs import Pair, PairReader, index_images, pair_folders
 from cosegnet.devices import pick_device
 from cosegnet.errors import InputError, UnreadableFileError
@@ -32,6 +33,7 @@ def predict(
     _check_paths(inputs, out)
     if inputs.color and inputs.thermal:
         pairs = _pairs(Views(inputs.color, inputs.thermal))
+        _check_only_masks_are_replaced(out, VIEWS, [pair.name for pair in pairs])
         skipped = _predict_pairs(pairs, out, checkpoint, save_flow, overrides)
     elif save_flow or checkpoint is None:
         raise InputError("one camera alone needs --checkpoint, and has no flow to save")
@@ -40,6 +42,7 @@ def predict(
         images = index_images(path) if path.is_dir() else {path.stem: path}
         if not images:
             raise InputError(f"{path} holds no images")
+        _check_only_masks_are_replaced(out, [view], list(images))
         skipped = _predict_alone(images, view, out, _trained(checkpoint, overrides))
     print(f"masks: {out}")
     return skipped
@@ -55,6 +58,14 @@ def _check_paths(inputs: Views[Path | None], out: Path) -> None:
         source = path.resolve()
         if any(source.is_relative_to(to) or to.is_relative_to(source) for to in written):
             raise InputError(f"--out {out} would mix masks with the images in {path}")
+
+
+def _check_only_masks_are_replaced(out: Path, views: Sequence[View], names: list[str]) -> None:
+    for path in (out / view / f"{name}.png" for view in views for name in names):
+        with suppress(UnreadableFileError):  # absent, or left half written
+            pixels = read_pixels(path)
+            if pixels.ndim != 2 or ((pixels != 0) & (pixels != 255)).any():
+                raise InputError(f"{path} is not a mask and would be replaced; change --out")
 
 
 def _pairs(inputs: Views[Path]) -> list[Pair]:

@@ -10,8 +10,9 @@ from torch.utils.data import Dataset
 from cosegnet.data.pairs import Pair, PairReader
 from cosegnet.imaging import as_grey, as_rgb
 from cosegnet.settings import TrainSettings
+from cosegnet.training.augmentation import pasted, recolored, relit
 from cosegnet.training.labels import UNSURE, LabelStore
-from cosegnet.views import Views, each_view
+from cosegnet.views import VIEWS, Views, each_view
 
 # Decoding costs more than cropping, so this many pairs stay in memory: about 0.6 GB at 640x480.
 _PAIRS_IN_MEMORY = 256
@@ -53,7 +54,9 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
         epoch, position = divmod(index, len(self.pairs))
         order = np.random.default_rng([*self.entropy, 0, epoch]).permutation(len(self.pairs))
         random = np.random.default_rng([*self.entropy, 1, index])
-        crops = [self._crop(view, random) for view in self._load(self.pairs[order[position]])]
+        scene = self._load(self.pairs[order[position]])
+        donor = self._load(self.pairs[random.integers(len(self.pairs))])
+        crops = [self._sample(scene[view], donor[view], random) for view in VIEWS]
         return np.stack([image for image, _ in crops]), np.stack([label for _, label in crops])
 
     def _load(self, pair: Pair) -> Views[_Labelled]:
@@ -66,11 +69,26 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
             self._memory[pair] = loaded
         return loaded
 
-    def _crop(self, view: _Labelled, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        size = self.settings.crop
-        step = self.settings.zoom ** random.uniform(-1, 1)
-        shape = np.array(view.image.shape[:2])
-        points = self._points_of_interest(view, random)
+    def _sample(
+        self, scene: _Labelled, donor: _Labelled, random: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        settings = self.settings
+        points = self._points_of_interest(scene, random)
+        image, label = self._cut(scene, points, settings.zoom ** random.uniform(-1, 1), random)
+        if len(donor.people) and random.random() < settings.paste_share:
+            # Shrinking them makes well-outlined small people, which seeds are worst at.
+            step = settings.zoom ** random.uniform(-1, 2)
+            image, label = pasted(image, label, *self._cut(donor, donor.people, step, random))
+        image = relit(image, settings.jitter, random)
+        if image.ndim == 3 and random.random() < settings.recolor_share:
+            image = recolored(image, random)
+        return as_rgb(image), label
+
+    def _cut(
+        self, view: _Labelled, points: np.ndarray, step: float, random: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A crop near one of `points` or else anywhere, with `step` source pixels to a pixel."""
+        size, shape = self.settings.crop, np.array(view.image.shape[:2])
         if len(points):
             centre = random.choice(points) + random.uniform(-0.4, 0.4, 2) * size * step
         else:
@@ -80,17 +98,12 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
         across = step * random.choice([-1, 1])
         middle = (size - 1) / 2
         to_source = np.array([[across, 0, x - across * middle], [0, step, y - step * middle]])
-
-        def cut(pixels: np.ndarray) -> np.ndarray:
-            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            return cv2.warpAffine(
-                pixels, to_source, (size, size), flags=flags, borderMode=cv2.BORDER_REFLECT
-            )
-
-        image = _relit(cut(view.image), self.settings.jitter, random)
-        if image.ndim == 3 and random.random() < self.settings.recolor_share:
-            image = _recolored(image, random)
-        return as_rgb(image), cut(view.label) / np.float32(255)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        image, label = (
+            cv2.warpAffine(pixels, to_source, (size, size), None, flags, cv2.BORDER_REFLECT)
+            for pixels in (view.image, view.label)
+        )
+        return image, label / np.float32(255)
 
     def _points_of_interest(self, view: _Labelled, random: np.random.Generator) -> np.ndarray:
         draw = random.random()
@@ -115,16 +128,3 @@ def _labelled(image: np.ndarray, label: np.ndarray, guess: np.ndarray) -> _Label
         np.argwhere(person) * _POINT_STEP,
         [points for points in decoys if len(points)],
     )
-
-
-def _relit(image: np.ndarray, strength: float, random: np.random.Generator) -> np.ndarray:
-    """Random gamma, contrast and brightness."""
-    gamma, contrast, brightness = random.uniform(-strength, strength, 3)
-    levels = np.linspace(0, 1, 256) ** np.exp(gamma) * np.exp(contrast) + brightness / 4
-    return cv2.LUT(image, np.rint(levels.clip(0, 1) * 255).astype(np.uint8))
-
-
-def _recolored(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Turn every hue by one random angle, so that the few people seen wear all colours."""
-    about_grey, _ = cv2.Rodrigues(np.full(3, random.uniform(-np.pi, np.pi) / np.sqrt(3)))
-    return cv2.transform(image, about_grey)

@@ -15,7 +15,7 @@ from cosegnet.checkpoint import Checkpoint
 from cosegnet.config import run_settings
 from cosegnet.data.images import write_image, write_mask
 from cosegnet.data.layouts import training_set
-from cosegnet.data.pairs import PairReader, spread
+from cosegnet.data.pairs import PairReader, by_recording, spread
 from cosegnet.data.sources import data_root
 from cosegnet.devices import pick_device
 from cosegnet.errors import InputError
@@ -27,8 +27,9 @@ from cosegnet.matching.warping import warp
 from cosegnet.pipeline import CoSegmenter, Segmentation
 from cosegnet.pretrained import starting_network
 from cosegnet.seeds import SeedFactory
+from cosegnet.seeds.background import check_recording_length
 from cosegnet.seeds.factory import seed_factory
-from cosegnet.settings import RunSettings
+from cosegnet.settings import BackgroundSettings, RunSettings
 from cosegnet.training.crops import Crops
 from cosegnet.training.labels import anchored_label, seed_label, votes
 from cosegnet.training.module import fit
@@ -61,6 +62,9 @@ class OuterLoop:
         self.pairs = self.dataset.train
         self.reader = PairReader(settings.size)
         self.reader.require_readable(self.pairs)
+        if isinstance(settings.seed, BackgroundSettings):
+            scored = by_recording(item.pair for item in self.dataset.scored)
+            check_recording_length(min(map(len, by_recording(self.pairs) + scored)))
         self.seed_for = seed_factory(settings.seed, settings.cache_dir, self.device)
         torch.manual_seed(settings.random_seed)
         self.network = starting_network(settings.network).to(self.device).eval()
