@@ -30,11 +30,11 @@ data:
     seed: 0
 
 crf:
-  bilateral_weight: 5.0
-  spatial_weight: 3.0
+  bilateral_weight: 10.0
+  spatial_weight: 1.0
   bilateral_sigma: 50.0 # pixels
   color_sigma: 10.0 # levels of the guidance image
-  spatial_sigma: 3.0 # pixels
+  spatial_sigma: 1.5 # pixels
   iterations: 10 # 0 turns the CRF off
 
 wandb:

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,6 +29,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit code."""
+    # W&B reads this on import, and timm imports it too.
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("cosegnet").setLevel(logging.INFO)
     try:

@@ -52,7 +52,6 @@ class MatcherSettings:
     truncation: float
     gamma: float
     iterations: int
-    person_cue: float
     subpixel_sigma: float
     filter_sigma: float
     filter_contrast: float
@@ -102,7 +101,6 @@ class TrainSettings:
     batch_size: int
     accumulate: int
     crop: int
-    mosaic: bool
     person_share: float
     decoy_share: float
     zoom: float

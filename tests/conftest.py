@@ -9,6 +9,7 @@ from cosegnet.cli import main
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings, write_recordings
 from tests.support import QUICK_RUN
 
+os.environ["WANDB_ERROR_REPORTING"] = "false"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

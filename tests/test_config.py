@@ -42,11 +42,13 @@ def test_the_paper_preset_is_the_papers_recipe():
     assert (paper.rounds, paper.data.train_frames, paper.data.test_frames) == (4, 520, 520)
     assert (paper.network.name, paper.network.width) == ("vgg16_fcn", 4096)
     assert (paper.descriptor.name, paper.descriptor.standardize) == ("trunk", False)
-    assert (paper.matcher.rig, paper.matcher.person_cue) == ("resize", 0)
+    assert (paper.matcher.rig, paper.matcher.pool) == ("resize", 1)
     assert (paper.fusion.unary, paper.fusion.guidance) == ("max", "fused")
     assert list(asdict(paper.crf).values()) == ["compiled", 5, 3, 50, 10, 3, 10]
     train = paper.train
     assert (train.optimizer, train.batch_size * train.accumulate) == ("sgd", 20)
+    assert not (train.anchor or train.paste_share or train.recolor_share or train.decoy_share)
+    assert train.trunk_lr == train.lr
     assert (train.lr, train.momentum, train.weight_decay) == (1e-4, 0.9, 5e-4)
     assert (train.schedule, train.dice_weight, train.jitter, train.zoom) == ("constant", 0, 0, 1)
 

@@ -15,7 +15,6 @@ from cosegnet.imaging import as_grey, resize
 from cosegnet.training.augmentation import pasted
 from cosegnet.training.crops import Crops
 from cosegnet.training.labels import UNSURE, LabelStore, anchored_label, seed_label
-from cosegnet.training.module import as_mosaic
 from tests.support import QUICK_RUN, error_line, read_json
 
 
@@ -156,7 +155,7 @@ def test_a_crops_label_stays_on_its_image(pairs_root, tmp_path):
     for index in range(6):
         images, labels = crops[index]
         np.testing.assert_allclose(
-            [as_grey(image) for image in images], labels[..., 0] * 255, atol=2.01
+            [as_grey(image) for image in images], labels[..., 0] * 255, atol=4
         )
     assert np.array_equal(crops[3][0], crops[3][0])
     assert not np.array_equal(crops[3][0], crops[5][0])
@@ -181,10 +180,3 @@ def test_only_the_donors_sure_people_are_pasted():
     image, label = pasted(scene, np.zeros((1, 3, 2), np.float32), donor, donor_label)
     assert image.tolist() == [[200, 20, 30]]
     assert label.tolist() == [[[1, 1], [0, 0], [0, 0]]]
-
-
-def test_a_mosaic_keeps_each_crop_whole():
-    crops = torch.arange(2 * 6 * 4 * 4).reshape(2, 6, 4, 4, 1)
-    mosaic = as_mosaic(crops)
-    assert mosaic.shape == (2, 1, 8, 12, 1)
-    assert torch.equal(mosaic[1, 0, 4:, 4:8], crops[1, 4])

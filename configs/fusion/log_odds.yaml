@@ -1,4 +1,4 @@
 unary: log_odds # log_odds, max, or own for no fusion
-thermal_weight: 0.5 # thermal's share of the log-odds
+thermal_weight: 0.6 # thermal's share of the log-odds
 guidance: fused # fused (red, green, thermal) or own
 tolerance: 8.0 # pixels (L1) by which the flow's round trip may miss

@@ -6,7 +6,6 @@ alpha: 0.15 # cost of each cell by which neighbours' flows differ
 truncation: 3.0 # the most that such a difference costs
 gamma: 0.002 # cost of each cell of distance from the rig mapping
 iterations: 2 # rounds of belief propagation
-person_cue: 0.0 # reward for laying a person onto a person
 subpixel_sigma: 3.0 # flow vectors over which the sub-cell part is averaged
 filter_sigma: 30.0 # edge-aware upsampling: reach in pixels
 filter_contrast: 30.0 # and in levels

@@ -2,11 +2,10 @@
 rig: resize
 radius: 12
 pool: 1
-alpha: 0.5
-truncation: 10.0
-gamma: 0.00125
+alpha: 0.35
+truncation: 7.0
+gamma: 0.000875
 iterations: 2
-person_cue: 0.0
 subpixel_sigma: 4.0
 filter_sigma: 30.0
 filter_contrast: 30.0

@@ -3,7 +3,6 @@ steps: 520 # 20 passes over 520 pairs
 batch_size: 4
 accumulate: 5
 crop: 384
-mosaic: false
 person_share: 0.0
 decoy_share: 0.0
 zoom: 1.0

@@ -46,13 +46,10 @@ class SiftFlow:
         color_shape, thermal_shape = (image.shape[:2] for image in pair.images)
         landings = rig_landings(pair.rig, color_shape, thermal_shape)
         images = Views(pair.images.color, sample(pair.images.thermal, landings.color))
-        people = Views(pair.probabilities.color, sample(pair.probabilities.thermal, landings.color))
         overlap = inside(landings.color, thermal_shape).astype(np.float32)
 
         def evidence(view: View) -> np.ndarray:
             descriptors = pair.describe(images[view])
-            cue = resize(people[view], descriptors.shape) * self.settings.person_cue**0.5
-            descriptors = np.dstack([descriptors, cue])
             descriptors[resize(overlap, descriptors.shape) < 0.99] = descriptors.mean(axis=(0, 1))
             return descriptors
 
@@ -82,7 +79,8 @@ class SiftFlow:
 def _fractions(costs: np.ndarray, shifts: np.ndarray, sigma: float) -> np.ndarray:
     """The sub-cell part of each shift: the vertex of a parabola through the neighbouring costs.
 
-    One node's costs are too noisy for that, so slope and curvature are averaged over `sigma` nodes.
+    One node's costs are too noisy for that, so slope and curvature are averaged over the nodes
+    within about `sigma` that have nearly the same shift.
     """
     rows, labels, _, columns = costs.shape
     row, column = np.ogrid[:rows, :columns]
@@ -94,9 +92,14 @@ def _fractions(costs: np.ndarray, shifts: np.ndarray, sigma: float) -> np.ndarra
     steps = np.eye(2, dtype=int)
     before, after = (np.dstack([cost_at(sign * step) for step in steps]) for sign in (-1, 1))
     curvature = np.maximum(before + after - 2 * cost_at(0 * steps[0])[..., None], 0) + 1e-3
-    vertex_moment = (shifts * curvature + (before - after) / 2).astype(np.float32)
-    vertex = cv2.GaussianBlur(vertex_moment, (0, 0), sigma)
-    vertex /= cv2.GaussianBlur(curvature, (0, 0), sigma)
+    moment = (shifts * curvature + (before - after) / 2).astype(np.float32)
+    vertex = np.zeros_like(moment)
+    for shift in np.unique(shifts):
+        same_surface = np.abs(shifts - shift) <= 1
+        total, weight = (
+            cv2.GaussianBlur(values * same_surface, (0, 0), sigma) for values in (moment, curvature)
+        )
+        np.divide(total, weight, out=vertex, where=shifts == shift)
     return np.clip(vertex - shifts, -0.75, 0.75)
 
 

@@ -46,7 +46,7 @@ class CoSegNet(nn.Module):
             self.trunk = LightTrunk(settings.backbone, weights)
             heads = [PyramidHead(self.trunk.channels, settings.width) for _ in VIEWS]
         self.heads = nn.ModuleDict(dict(zip(VIEWS, heads, strict=True)))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor, views: Sequence[View]) -> Tensor:
         """(N, 3, H, W) levels from 0 to 255 to (N, H, W) person log-odds.

@@ -55,7 +55,7 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
         order = np.random.default_rng([*self.entropy, 0, epoch]).permutation(len(self.pairs))
         random = np.random.default_rng([*self.entropy, 1, index])
         scene = self._load(self.pairs[order[position]])
-        donor = self._load(self.pairs[random.integers(len(self.pairs))])
+        donor = self._load(self.pairs[int(random.integers(len(self.pairs)))])
         crops = [self._sample(scene[view], donor[view], random) for view in VIEWS]
         return np.stack([image for image, _ in crops]), np.stack([label for _, label in crops])
 

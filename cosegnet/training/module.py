@@ -3,6 +3,7 @@
 import logging
 import math
 import warnings
+from typing import Any
 
 import pytorch_lightning as lightning
 import torch
@@ -34,18 +35,6 @@ def segmentation_loss(logits: Tensor, labels: Tensor, dice_weight: float) -> Ten
     return entropy + dice_weight * (1 - dice)
 
 
-def as_mosaic(crops: Tensor) -> Tensor:
-    """Tile (views, N, H, W, C) crops into one image for each view, as near square as N allows.
-
-    On small crops a network comes to rely on the border and on the crop's average, and it meets
-    neither in a whole frame.
-    """
-    views, count, height, width, channels = crops.shape
-    rows = max(n for n in range(1, math.isqrt(count) + 1) if count % n == 0)
-    grid = crops.reshape(views, rows, count // rows, height, width, channels).transpose(2, 3)
-    return grid.reshape(views, 1, rows * height, -1, channels)
-
-
 class RoundModule(lightning.LightningModule):
     def __init__(self, network: CoSegNet, settings: TrainSettings) -> None:
         super().__init__()
@@ -55,8 +44,6 @@ class RoundModule(lightning.LightningModule):
 
     def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
         images, labels = (part.transpose(0, 1) for part in batch)
-        if self.settings.mosaic:
-            images, labels = as_mosaic(images), as_mosaic(labels)
         logits = self.network(images.flatten(0, 1).permute(0, 3, 1, 2), VIEWS)
         losses = [
             segmentation_loss(view_logits, view_labels, self.settings.dice_weight)
@@ -71,7 +58,7 @@ class RoundModule(lightning.LightningModule):
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         settings = self.settings
-        parameters = [
+        parameters: list[dict[str, Any]] = [
             {"params": self.network.trunk.parameters(), "lr": settings.trunk_lr},
             {"params": self.network.heads.parameters()},
         ]

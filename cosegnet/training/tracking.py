@@ -1,22 +1,19 @@
 """Logging a run's numbers to Weights & Biases. Images and weights are never sent."""
 
-import logging
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import wandb
+
 from cosegnet.errors import InputError, first_line
 from cosegnet.settings import RunSettings
-
-logger = logging.getLogger(__name__)
 
 
 def check_login(settings: RunSettings) -> None:
     """W&B would stop and ask for a key; an unattended run must fail at once instead."""
     if settings.wandb.mode != "online":
         return
-    wandb = _import_wandb()
     try:
         logged_in = wandb.login(prompt=False)
     except wandb.Error as error:
@@ -31,7 +28,6 @@ class Tracker:
         self.passes = 0
         if settings.wandb.mode == "disabled":
             return
-        wandb = _import_wandb()
         self.run = wandb.init(
             mode=settings.wandb.mode,
             project=settings.wandb.project,
@@ -61,10 +57,3 @@ class Tracker:
     def finish(self, failed: bool) -> None:
         if self.run:
             self.run.finish(exit_code=int(failed))
-
-
-def _import_wandb() -> Any:
-    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # read at import
-    import wandb
-
-    return wandb
