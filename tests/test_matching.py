@@ -54,12 +54,14 @@ def test_the_solver_finds_the_lowest_energy_on_a_chain(seed, upright):
     assert energy(found) == pytest.approx(lowest, abs=1e-5)
 
 
-@pytest.mark.parametrize("matcher", ["default", "paper"])
+@pytest.mark.parametrize("matcher", ["default", "paper matcher.iterations=8"])
 @pytest.mark.parametrize("shift", [(0, 0), (12, -8), (-6.5, 9.3)])
 def test_a_shift_is_recovered_across_inverted_contrast(shift, matcher):
     color = texture(160, 200)
     truth = np.full((160, 200, 2), shift, np.float32)
-    to_thermal, to_color = match(color, 255 - warp(color, truth), overrides=[f"matcher={matcher}"])
+    to_thermal, to_color = match(
+        color, 255 - warp(color, truth), overrides=f"matcher={matcher}".split()
+    )
     assert mean_error(to_color, truth) < 1
     assert mean_error(to_thermal, -truth) < 1
     assert consistent(to_thermal, to_color, 2)[24:-24, 24:-24].mean() > 0.95

@@ -1,6 +1,6 @@
 # SIFT-flow matching. A cell is 4 pixels; costs are differences of descriptor dot products.
 rig: estimate # the fixed mapping that the flow refines: estimate, or resize
-radius: 6 # cells searched each way around the rig mapping
+radius: 8 # cells searched each way around the rig mapping
 pool: 4 # one flow vector for each pool x pool cells
 alpha: 0.15 # cost of each cell by which neighbours' flows differ
 truncation: 3.0 # the most that such a difference costs
