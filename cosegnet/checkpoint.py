@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import timm
 import torch
 
 from cosegnet.errors import InputError, first_line
@@ -49,11 +48,9 @@ class Checkpoint:
     def load(cls, path: Path) -> "Checkpoint":
         contents = _read(path)
         try:
-            # Whatever the file says, it does not get to name code or a download.
+            # Whatever the file says, it does not get to name code.
             contents["settings"]["matcher"] |= _BUILT_IN_MATCHER
             settings = validated(PipelineSettings, contents["settings"])
-            if settings.network.backbone not in timm.list_models():
-                raise ValueError(f"timm has no model named {settings.network.backbone}")
             network = CoSegNet(settings.network)
             network.load_state_dict(contents["weights"])
             rig = Rig(**contents["rig"]) if contents["rig"] else None

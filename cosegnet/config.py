@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import OmegaConf
@@ -43,6 +44,9 @@ _SEED_SCHEMAS: dict[str, type] = {
 
 def run_settings(overrides: Sequence[str] = ()) -> RunSettings:
     """The default settings with `overrides`, such as `["rounds=2", "seed=background"]`."""
+    # Hydra allows one instance, and the caller's own program may be using it.
+    callers_hydra = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
     try:
         with initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
             config = compose("config", [_with_path_quoted(override) for override in overrides])
@@ -53,6 +57,8 @@ def run_settings(overrides: Sequence[str] = ()) -> RunSettings:
         if unknown := re.match(r"Could not override '(.+?)'", str(error)):
             raise InputError(f"unknown config key {unknown[1]}") from None
         raise InputError(f"cannot apply the overrides: {first_line(error)}") from None
+    finally:
+        GlobalHydra.instance().hydra = callers_hydra
     settings = validated(RunSettings, config)
     if (schema := _SEED_SCHEMAS.get(OmegaConf.select(config, "seed.name"))) is None:
         raise InputError(f"seed must be one of {', '.join(_SEED_SCHEMAS)}")
@@ -62,7 +68,7 @@ def run_settings(overrides: Sequence[str] = ()) -> RunSettings:
 
 def with_stage_overrides(stored: PipelineSettings, overrides: Sequence[str]) -> PipelineSettings:
     """A checkpoint's settings, changed only in the stages and keys that `overrides` name."""
-    keys = [_key(override) for override in overrides]
+    keys = [override_key(override) for override in overrides]
     if not any(key.split(".")[0] in STAGE_KEYS for key in keys):
         return stored
     requested = OmegaConf.create(run_settings(overrides).pipeline_values())
@@ -81,12 +87,12 @@ def with_stage_overrides(stored: PipelineSettings, overrides: Sequence[str]) -> 
 
 def refuse_other_keys(overrides: Sequence[str], allowed: Collection[str], job: str) -> None:
     """A setting that the job would ignore is an error, not a silent no-op."""
-    for key in map(_key, overrides):
+    for key in map(override_key, overrides):
         if key.split(".")[0] not in allowed:
             raise InputError(f"{key} is not a setting of {job}, which takes {', '.join(allowed)}")
 
 
-def _key(override: str) -> str:
+def override_key(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
 
 
@@ -95,7 +101,7 @@ def _with_path_quoted(override: str) -> str:
     key, equals, value = override.partition("=")
     if not equals:
         raise InputError(f"expected KEY=VALUE, not {override}")
-    if _key(override) not in _PATH_KEYS or value == "null":
+    if override_key(override) not in _PATH_KEYS or value == "null":
         return override
     if not value:
         raise InputError(f"{key} is empty")

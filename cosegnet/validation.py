@@ -52,6 +52,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "train.crop": (64, 2048),
     "train.person_share": (0, 1),
     "train.decoy_share": (0, 1),
+    "train.momentum": (0, 0.999),
     "train.zoom": (1, 8),
     "train.jitter": (0, 1),
     "train.paste_share": (0, 1),

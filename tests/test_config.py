@@ -1,5 +1,6 @@
 from dataclasses import asdict
 
+import hydra
 import pytest
 
 from cosegnet.config import run_settings, with_stage_overrides
@@ -35,6 +36,13 @@ def test_mistakes_are_named_in_one_line(override, message):
     with pytest.raises(InputError, match=message) as error:
         run_settings([override])
     assert "\n" not in str(error.value)
+
+
+def test_settings_compose_inside_somebody_elses_hydra_program(tmp_path):
+    (tmp_path / "theirs.yaml").write_text("answer: 42")
+    with hydra.initialize_config_dir(str(tmp_path), version_base="1.3"):
+        assert run_settings(["rounds=5"]).rounds == 5
+        assert hydra.compose("theirs").answer == 42
 
 
 def test_the_paper_preset_is_the_papers_recipe():

@@ -29,6 +29,13 @@ def test_pairs_go_by_name_and_leftovers_are_named(tmp_path, caplog):
     assert "lonely.jpg" in caplog.text
 
 
+def test_linked_folders_are_followed_but_not_in_circles(tmp_path):
+    folders = touch(tmp_path, "elsewhere/a.png", "color/b.png", "thermal/day/a.png")
+    (folders.color / "day").symlink_to(tmp_path / "elsewhere")
+    (folders.color / "again").symlink_to(folders.color)
+    assert [pair.name for pair in pair_folders(folders)] == ["day/a"]
+
+
 def test_two_files_of_one_name_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"a\.jpg and .*a\.png"):
         pair_folders(touch(tmp_path, "color/a.jpg", "color/a.png", "thermal/a.png"))

@@ -37,7 +37,7 @@ def test_the_vgg_trunk_is_timms_conv3_3(tmp_path):
     torch.testing.assert_close(network.trunk(images)[0], reference.features[:16](images))
     for head in network.heads.values():
         assert torch.equal(head.stages[1][0].weight, reference.features[17].weight)
-    with pytest.raises(InputError, match="does not hold timm weights"):
+    with pytest.raises(InputError, match="cannot start resnet18 from"):
         starting_network(NetworkSettings("light", "resnet18", str(tmp_path), 8))
 
 

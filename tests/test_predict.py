@@ -75,6 +75,13 @@ def test_predict_evaluate_and_training_report_the_same_iou(model, pairs_root, tm
     assert set(np.load(tmp_path / "flow/00006.npz")) == flows
 
 
+def test_evaluate_keeps_a_foreign_metrics_file(model, pairs_root, tmp_path, capsys):
+    (tmp_path / "metrics.json").write_text("{}")
+    arguments = [f"checkpoint={model}", f"data.root={pairs_root}", f"run_dir={tmp_path}"]
+    assert main(["evaluate", *arguments]) == 2
+    assert "in the way" in error_line(capsys)
+
+
 def test_a_broken_file_is_named_and_the_rest_finished(model, pairs_root, tmp_path, capsys):
     root = shutil.copytree(pairs_root, tmp_path / "in")
     (root / "thermal/00001.jpg").write_bytes(b"broken")

@@ -7,7 +7,6 @@ import numpy as np
 from cosegnet.cli import main
 from cosegnet.data.images import read_mask
 from cosegnet.data.pairs import Pair, PairReader
-from cosegnet.footage import sample_images
 from cosegnet.matching.rig import to_pixels, to_unit
 from cosegnet.matching.rig_estimation import estimate_rig
 from cosegnet.views import VIEWS, Views
@@ -42,7 +41,7 @@ def test_a_real_rig_with_unequal_views_is_estimated(real_data):
     root = real_data / "chessboard"
     files = zip(*(sorted((root / view).iterdir()) for view in VIEWS), strict=True)
     pairs = [Pair(color.stem, Views(color, thermal)) for color, thermal in files]
-    rig = estimate_rig(sample_images(PairReader(640), pairs, 16))
+    rig = estimate_rig(PairReader(640).sample(pairs, 16))
     corners = np.loadtxt(
         root / "correspondences.csv", delimiter=",", skiprows=1, usecols=range(1, 5)
     )

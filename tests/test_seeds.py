@@ -1,20 +1,25 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 import torchvision
 
 from cosegnet.config import run_settings
+from cosegnet.data.pairs import Pair
 from cosegnet.errors import InputError
 from cosegnet.hub import model_folder
 from cosegnet.seeds.background import BackgroundSeed
 from cosegnet.seeds.cache import CachedSeed
-from cosegnet.seeds.factory import seed_factory
+from cosegnet.seeds.factory import Seeds
 from cosegnet.views import Views
 from tests.support import texture
 
 
-def build(*overrides):
-    return seed_factory(run_settings(overrides).seed, None, torch.device("cpu"))(None)
+def build(*overrides, pairs=()):
+    return Seeds(run_settings(overrides).seed, None, torch.device("cpu")).for_footage(pairs, None)(
+        "."
+    )
 
 
 def test_background_subtraction_finds_what_moved_despite_automatic_gain():
@@ -29,8 +34,8 @@ def test_background_subtraction_finds_what_moved_despite_automatic_gain():
 
 
 def test_background_subtraction_needs_a_recording():
-    with pytest.raises(InputError, match="at least 5 pairs"):
-        BackgroundSeed([Views(np.zeros((8, 8, 3)), np.zeros((8, 8)))], 40)
+    with pytest.raises(InputError, match=r"at least 5 pairs .* has 1 from short"):
+        build("seed=background", pairs=[Pair("a", Views(Path("short/a.png"), Path("b.png")))])
 
 
 def test_the_cache_goes_by_content_and_survives_damage(tmp_path):

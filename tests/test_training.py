@@ -1,4 +1,6 @@
+import os
 import shutil
+import signal
 import sys
 from types import SimpleNamespace
 
@@ -55,6 +57,29 @@ def test_masks_have_no_effect_on_training(pairs_root, tmp_path):
     assert list((tmp_path / "without/rounds/2/overlays").iterdir())
 
 
+def test_a_single_mask_is_enough_to_score(pairs_root, tmp_path):
+    root = shutil.copytree(pairs_root, tmp_path / "in", ignore=shutil.ignore_patterns("*_masks"))
+    (root / "color_masks").mkdir()
+    shutil.copy(pairs_root / "color_masks/00006.png", root / "color_masks")
+    assert train(root, tmp_path / "run", "rounds=0") == 0
+    scores = read_json(tmp_path / "run/metrics.json")["rounds"][0]["scores"]
+    assert scores["color"]["images"] == 1 and scores["color"]["iou"] > 50
+
+
+def test_a_seed_that_finds_nobody_is_an_error(pairs_root, tmp_path, capsys):
+    assert train(pairs_root, tmp_path, "seed.threshold=255") == 2
+    assert "found nobody" in capsys.readouterr().err
+
+
+def test_a_terminated_run_does_not_report_success(pairs_root, tmp_path, monkeypatch):
+    def terminate(*_):
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    monkeypatch.setattr("cosegnet.training.module.RoundModule.on_train_batch_start", terminate)
+    with pytest.raises(SystemExit, match="143"):
+        train(pairs_root, tmp_path)
+
+
 def test_unequal_sizes_odd_names_and_a_broken_file(pairs_root, tmp_path, capsys):
     root = tmp_path / "café, [día 1]"
     shutil.copytree(pairs_root, root, ignore=shutil.ignore_patterns("thermal_masks"))
@@ -95,6 +120,8 @@ def test_somebody_elses_files_are_never_overwritten(pairs_root, tmp_path, capsys
         ("data.root=null", "set data.root"),
         ("+rouds=3", "unknown config key rouds"),
         ("network.weights=./no/such/folder", "no/such/folder"),
+        ("wandb.project=a/b", "a/b"),
+        ("network.backbone=resnet18.a1_in1k", "no model named"),
         ("device=cuda:99", "cuda:99"),
         ("matcher._target_=tests.support.WrongShape", "returned flows of shapes"),
     ],

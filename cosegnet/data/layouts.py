@@ -17,8 +17,8 @@ def training_set(root: Path, train_frames: int, test_frames: int) -> Dataset:
         return vap.split_scenes(scenes, train_frames, test_frames)
     if _holds_pairs(root):
         pairs = _pairs(root)
-        return Dataset(pairs, _with_masks(root, pairs))
-    return Dataset(_pairs(root / "train"), _first_with_masks(root, ("val", "test", "train")))
+        return Dataset(pairs, _with_masks(root, pairs), pairs)
+    return Dataset(_pairs(root / "train"), *_first_with_masks(root, ("val", "test", "train")))
 
 
 def scoring_set(
@@ -26,11 +26,13 @@ def scoring_set(
 ) -> list[ScoredPair]:
     """The pairs to evaluate. On VAP, `stored_frames` are the test frames of the scored run."""
     if scenes := _vap_scenes(root):
+        if split:
+            raise InputError("data.split does not apply to VAP, which is scored on its test frames")
         scored = _vap_test_frames(scenes, test_frames, stored_frames)
     elif split is None and _holds_pairs(root):
         scored = _with_masks(root, _pairs(root))
     else:
-        scored = _first_with_masks(root, [split] if split else SPLITS[::-1])
+        scored = _first_with_masks(root, [split] if split else SPLITS[::-1])[0]
     if not scored:
         where = root / split if split else root
         raise InputError(f"nothing to score: no mask in {where} has the name of a pair")
@@ -76,9 +78,10 @@ def _with_masks(folder: Path, pairs: list[Pair]) -> list[ScoredPair]:
     return attach_masks(pairs, each_view(lambda view: folder / f"{view}_masks"))
 
 
-def _first_with_masks(root: Path, splits: Sequence[str]) -> list[ScoredPair]:
-    for split in splits:
-        folder = root / split
-        if any(folder.glob("*_masks")) and (scored := _with_masks(folder, _pairs(folder))):
-            return scored
-    return []
+def _first_with_masks(root: Path, splits: Sequence[str]) -> tuple[list[ScoredPair], list[Pair]]:
+    """The first split that has masks: its scored pairs, and all of its pairs."""
+    for folder in (root / split for split in splits):
+        pairs = _pairs(folder) if any(folder.glob("*_masks")) else []
+        if scored := _with_masks(folder, pairs):
+            return scored, pairs
+    return [], []

@@ -42,6 +42,7 @@ class ScoredPair:
 class Dataset:
     train: list[Pair]
     scored: list[ScoredPair]
+    scored_among: list[Pair]  # the footage that the scored pairs are part of
     is_vap: bool = False
 
 
@@ -50,16 +51,23 @@ def index_images(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
     images: dict[str, Path] = {}
-    for path in sorted(folder.rglob("*")):
-        relative = path.relative_to(folder)
-        hidden = any(part.startswith(".") for part in relative.parts)
-        if hidden or path.suffix.lower() not in IMAGE_SUFFIXES or path.is_dir():
+    for path in sorted(_visible_files(folder, frozenset())):
+        if path.suffix.lower() not in IMAGE_SUFFIXES:
             continue
-        name = relative.with_suffix("").as_posix()
+        name = path.relative_to(folder).with_suffix("").as_posix()
         if name in images:
             raise InputError(f"{images[name]} and {path} have the same name; keep one of them")
         images[name] = path
     return images
+
+
+def _visible_files(folder: Path, parents: frozenset[Path]) -> Iterator[Path]:
+    """Unlike `rglob`, this follows linked folders, except a link back to a parent."""
+    if (real := folder.resolve()) in parents:
+        return
+    for path in folder.iterdir():
+        if not path.name.startswith("."):
+            yield from _visible_files(path, parents | {real}) if path.is_dir() else [path]
 
 
 def pair_folders(folders: Views[Path]) -> list[Pair]:
@@ -89,11 +97,11 @@ def attach_masks(pairs: Iterable[Pair], folders: Views[Path]) -> list[ScoredPair
     ]
 
 
-def by_recording(pairs: Iterable[Pair]) -> list[list[Pair]]:
+def by_recording(pairs: Iterable[Pair]) -> dict[str, list[Pair]]:
     recordings = defaultdict(list)
     for pair in pairs:
         recordings[pair.recording].append(pair)
-    return list(recordings.values())
+    return recordings
 
 
 def spread(items: Sequence[T], count: int) -> list[T]:
@@ -122,6 +130,11 @@ class PairReader:
                 yield pair, self.load(pair)
             except UnreadableFileError as error:
                 self.skip(error)
+
+    def sample(self, pairs: Sequence[Pair], count: int) -> list[Views[np.ndarray]]:
+        """The images of up to `count` readable pairs, spread evenly."""
+        loaded = self.readable(spread(pairs, count))
+        return [frames.map(lambda frame: frame.image) for _, frames in loaded]
 
     def require_readable(self, pairs: Sequence[Pair]) -> None:
         """Fail with one line, not one for each file, when nothing can be read."""

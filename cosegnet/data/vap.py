@@ -34,7 +34,8 @@ def split_scenes(scenes: list[Path], train_frames: int, test_frames: int) -> Dat
         early += labelled[:middle]
         late += labelled[middle + int(len(labelled) * _GAP_SHARE) :]
     train = [frame.pair for frame in spread(early, train_frames)]
-    return Dataset(train, spread(late, test_frames), is_vap=True)
+    test = spread(late, test_frames)
+    return Dataset(train, test, [frame.pair for frame in test], is_vap=True)
 
 
 def scene_frames(scene: Path) -> list[ScoredPair]:

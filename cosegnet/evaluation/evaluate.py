@@ -1,12 +1,13 @@
 """`evaluate`: score one checkpoint on a folder that has masks."""
 
 import json
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from cosegnet.caching import cache_folder
 from cosegnet.checkpoint import Checkpoint
-from cosegnet.config import STAGE_KEYS, refuse_other_keys, run_settings
+from cosegnet.config import STAGE_KEYS, override_key, refuse_other_keys, run_settings
 from cosegnet.data.layouts import scoring_set
 from cosegnet.data.pairs import PairReader
 from cosegnet.data.sources import data_root
@@ -15,6 +16,7 @@ from cosegnet.evaluation.scoring import score, score_table
 from cosegnet.footage import segment_pairs
 from cosegnet.pipeline import CoSegmenter
 
+FORMAT = "cosegnet-evaluation"
 FORMAT_VERSION = 1
 _KEYS = ("checkpoint", "data", "run_dir", "device", "cache_dir", "experiment", *STAGE_KEYS)
 _MAX_OVERLAYS = 100
@@ -36,16 +38,16 @@ def evaluate(overrides: Sequence[str]) -> list[str]:
     pairs = [item.pair for item in scored]
     reader = PairReader(segmenter.settings.size)
     reader.require_readable(pairs)
-    out = Path(settings.run_dir) if settings.run_dir else path.parent / "evaluation"
-    if (out / "config.yaml").exists():  # a training run, whose own metrics.json must survive
-        out /= "evaluation"
-    out.mkdir(parents=True, exist_ok=True)
+    # A preset's run_dir is where that preset trains.
+    chosen = settings.run_dir if "run_dir" in map(override_key, overrides) else None
+    out = _cleared(Path(chosen) if chosen else path.parent / "evaluation")
 
     segmentations = segment_pairs(segmenter, reader, pairs, "scoring")
     scores = score(segmentations, scored, reader, out / "overlays", _MAX_OVERLAYS)
     if not scores:
         raise InputError(f"nothing to score: no mask in {root} can be used")
     record = {
+        "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "checkpoint": str(path),
         "round": checkpoint.round,
@@ -55,3 +57,16 @@ def evaluate(overrides: Sequence[str]) -> list[str]:
     (out / "metrics.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
     print(f"{score_table(scores)}\nscores: {out / 'metrics.json'}\npictures: {out / 'overlays'}")
     return reader.skipped
+
+
+def _cleared(out: Path) -> Path:
+    """The folder to write to, without an earlier evaluation's pictures."""
+    if (out / "config.yaml").exists():  # a training run, whose own metrics.json must survive
+        out /= "evaluation"
+    metrics, overlays = out / "metrics.json", out / "overlays"
+    if metrics.exists():
+        if FORMAT.encode() not in metrics.read_bytes():
+            raise InputError(f"run_dir: {metrics} is in the way, and is not from an evaluation")
+        shutil.rmtree(overlays, ignore_errors=True)
+    out.mkdir(parents=True, exist_ok=True)
+    return out

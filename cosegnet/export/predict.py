@@ -16,8 +16,7 @@ from cosegnet.devices import pick_device
 from cosegnet.errors import InputError, UnreadableFileError
 from cosegnet.footage import segment_pairs
 from cosegnet.pipeline import CoSegmenter, Segmentation
-from cosegnet.seeds import SeedFactory
-from cosegnet.views import VIEWS, View, Views
+from cosegnet.views import VIEWS, ModelForRecording, View, Views
 
 _SEED_KEYS = ("seed", "network", "cache_dir", "experiment")
 
@@ -86,10 +85,9 @@ def _predict_pairs(
     seed_for = None
     if checkpoint:
         segmenter = _trained(checkpoint, overrides)
+        reader = _reader(pairs, segmenter.settings.size)
     else:
-        segmenter, seed_for = _seeded(overrides)
-    reader = PairReader(segmenter.settings.size)
-    reader.require_readable(pairs)
+        segmenter, reader, seed_for = _seeded(pairs, overrides)
     out.mkdir(parents=True, exist_ok=True)
     for pair, segmentation in segment_pairs(segmenter, reader, pairs, "predicting", seed_for):
         for view in VIEWS:
@@ -99,18 +97,27 @@ def _predict_pairs(
     return reader.skipped
 
 
-def _seeded(overrides: Sequence[str]) -> tuple[CoSegmenter, SeedFactory]:
+def _reader(pairs: list[Pair], size: int) -> PairReader:
+    reader = PairReader(size)
+    reader.require_readable(pairs)
+    return reader
+
+
+def _seeded(
+    pairs: list[Pair], overrides: Sequence[str]
+) -> tuple[CoSegmenter, PairReader, ModelForRecording]:
     from cosegnet.pretrained import starting_network
-    from cosegnet.seeds.factory import seed_factory
+    from cosegnet.seeds.factory import Seeds
 
     refuse_other_keys(overrides, ("device", *_SEED_KEYS, *STAGE_KEYS), "predict")
     settings = run_settings(overrides)
     device = pick_device(settings.device)
-    seed_for = seed_factory(settings.seed, settings.cache_dir, device)
+    reader = _reader(pairs, settings.size)
+    seed_for = Seeds(settings.seed, settings.cache_dir, device).for_footage(pairs, reader)
     if settings.descriptor.name != "trunk":  # the network goes unused, so download nothing for it
         settings.network = replace(settings.network, weights=None)
     network = starting_network(settings.network).to(device).eval()
-    return CoSegmenter.assemble(settings, network), seed_for
+    return CoSegmenter.assemble(settings, network), reader, seed_for
 
 
 def _predict_alone(

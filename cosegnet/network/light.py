@@ -8,6 +8,9 @@ from torch.nn import functional
 class LightTrunk(nn.Module):
     def __init__(self, backbone: str, weights: dict[str, Tensor] | None) -> None:
         super().__init__()
+        # A plain name only: timm would take "hf-hub:..." as something to download.
+        if backbone not in timm.list_models():
+            raise ValueError(f"timm has no model named {backbone}")
         self.backbone = timm.create_model(backbone, pretrained=False, features_only=True)
         self.channels: list[int] = self.backbone.feature_info.channels()
         self._stride_4 = self.backbone.feature_info.reduction().index(4)

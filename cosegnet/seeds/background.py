@@ -9,11 +9,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from cosegnet.errors import InputError
 from cosegnet.imaging import resize
 from cosegnet.views import View, Views, each_view
 
-_MIN_FRAMES = 5
+MIN_FRAMES = 5
 # A look that lasts for more than this share of the recording is background.
 _LASTING_SHARE = 0.25
 # In colour, the room at this share of its brightness or more is the room in shadow.
@@ -23,17 +22,8 @@ _UNCHANGED_LOG_ODDS, _CHANGED_LOG_ODDS = -2.2, 4.0
 _MIN_REGION_SHARE = 0.0002
 
 
-def check_recording_length(pairs: int) -> None:
-    if pairs < _MIN_FRAMES:
-        raise InputError(
-            f"seed=background needs at least {_MIN_FRAMES} pairs in each folder of a static "
-            f"recording, and one has {pairs}"
-        )
-
-
 class BackgroundSeed:
     def __init__(self, frames: Sequence[Views[np.ndarray]], threshold: float) -> None:
-        check_recording_length(len(frames))
         self.threshold = threshold
         self.rooms = each_view(lambda view: _Room([frame[view] for frame in frames]))
 

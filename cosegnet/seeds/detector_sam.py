@@ -13,8 +13,8 @@ from cosegnet.network.model import as_batch, normalize
 from cosegnet.settings import DetectorSamSettings
 from cosegnet.views import View
 
-# Detectors miss people, so "nothing found" is not "nobody there". When the two views' odds are
-# multiplied, a detection that only one of them made needs a score over 1 - this.
+# Detectors miss people, so "nothing found" is not "nobody there". With the default fusion, a
+# detection survives alone from a score of about 0.85 in thermal, or 0.98 in colour.
 _UNDETECTED = 0.07
 _BOXES_AT_ONCE = 16
 

@@ -15,26 +15,24 @@ from cosegnet.checkpoint import Checkpoint
 from cosegnet.config import run_settings
 from cosegnet.data.images import write_image, write_mask
 from cosegnet.data.layouts import training_set
-from cosegnet.data.pairs import PairReader, by_recording, spread
+from cosegnet.data.pairs import PairReader, spread
 from cosegnet.data.sources import data_root
 from cosegnet.devices import pick_device
 from cosegnet.errors import InputError
 from cosegnet.evaluation.metrics import Overlap
 from cosegnet.evaluation.pictures import pair_picture
 from cosegnet.evaluation.scoring import Scores, score, score_table
-from cosegnet.footage import RIG_PAIRS, sample_images, segment_pairs
+from cosegnet.footage import RIG_PAIRS, segment_pairs
 from cosegnet.matching.warping import warp
 from cosegnet.pipeline import CoSegmenter, Segmentation
 from cosegnet.pretrained import starting_network
-from cosegnet.seeds import SeedFactory
-from cosegnet.seeds.background import check_recording_length
-from cosegnet.seeds.factory import seed_factory
-from cosegnet.settings import BackgroundSettings, RunSettings
+from cosegnet.seeds.factory import Seeds
+from cosegnet.settings import RunSettings
 from cosegnet.training.crops import Crops
 from cosegnet.training.labels import anchored_label, seed_label, votes
 from cosegnet.training.module import fit
 from cosegnet.training.run_folder import RunFolder
-from cosegnet.training.tracking import Tracker, check_login
+from cosegnet.training.tracking import Tracker, check_tracking
 from cosegnet.views import VIEWS, Views, each_view
 
 logger = logging.getLogger(__name__)
@@ -44,8 +42,8 @@ _OVERLAYS_A_ROUND = 12
 def train(overrides: Sequence[str]) -> list[str]:
     """Run the whole method. Returns a message for each file that had to be skipped."""
     settings = run_settings(overrides)
-    if settings.checkpoint is not None:
-        raise InputError("checkpoint is a setting of evaluate, not of train")
+    if settings.checkpoint or settings.data.split:
+        raise InputError("checkpoint and data.split are settings of evaluate, not of train")
     return OuterLoop(settings).run()
 
 
@@ -56,22 +54,21 @@ class OuterLoop:
         self.folder = RunFolder(Path(settings.run_dir or f"runs/{datetime.now():%Y-%m-%d_%H%M%S}"))
         self.folder.check_free(settings.overwrite)
         self.device = pick_device(settings.device)
-        check_login(settings)
+        check_tracking(settings)
         root = data_root(settings.data, cache_folder(settings.cache_dir))
         self.dataset = training_set(root, settings.data.train_frames, settings.data.test_frames)
         self.pairs = self.dataset.train
         self.reader = PairReader(settings.size)
         self.reader.require_readable(self.pairs)
-        if isinstance(settings.seed, BackgroundSettings):
-            scored = by_recording(item.pair for item in self.dataset.scored)
-            check_recording_length(min(map(len, by_recording(self.pairs) + scored)))
-        self.seed_for = seed_factory(settings.seed, settings.cache_dir, self.device)
+        seeds = Seeds(settings.seed, settings.cache_dir, self.device)
+        self.training_seed = seeds.for_footage(self.pairs, self.reader)
+        self.scoring_seed = seeds.for_footage(self.dataset.scored_among, self.reader)
         torch.manual_seed(settings.random_seed)
         self.network = starting_network(settings.network).to(self.device).eval()
         segmenter = CoSegmenter.assemble(settings, self.network)
-        self.segmenter = segmenter.fitted_to(sample_images(self.reader, self.pairs, RIG_PAIRS))
+        self.segmenter = segmenter.fitted_to(self.reader.sample(self.pairs, RIG_PAIRS))
         # One trial pair shows up a broken seed or matcher while any earlier run is still whole.
-        next(segment_pairs(self.segmenter, self.reader, self.pairs, None, self.seed_for))
+        next(segment_pairs(self.segmenter, self.reader, self.pairs, None, self.training_seed))
 
     def run(self) -> list[str]:
         self.folder.start(self.settings, self.dataset)
@@ -95,11 +92,10 @@ class OuterLoop:
 
     def _round(self, number: int, tracker: Tracker) -> dict[str, Any]:
         start = time.monotonic()
-        seed_for = None if number else self.seed_for
         if number:
             tracker.log_losses(self._train(number))
-        signals = self._relabel(number, seed_for)
-        scores = self._score(number, seed_for)
+        signals = self._relabel(number)
+        scores = self._score(number)
         print(f"round {number}: the views agree at an IoU of {signals['agreement']:.1f}")
         if scores:
             print(score_table(scores), flush=True)
@@ -116,15 +112,17 @@ class OuterLoop:
         checkpoint.save(self.folder.checkpoint)
         return losses
 
-    def _relabel(self, number: int, seed_for: SeedFactory | None) -> dict[str, float]:
+    def _relabel(self, number: int) -> dict[str, float]:
         """Write this round's labels, and return the signs of their quality that need no masks."""
+        seed_for = None if number else self.training_seed
         pictured = [] if self.dataset.scored else spread(self.pairs, _OVERLAYS_A_ROUND)
-        agreement, valid_shares, labelled = Overlap(), [], []
+        agreement, valid_shares, labelled, anybody = Overlap(), [], [], False
         description = f"round {number}: {'seeding' if seed_for else 'labelling'}"
         for pair, segmentation in segment_pairs(
             self.segmenter, self.reader, self.pairs, description, seed_for
         ):
             labelled.append(pair)
+            anybody |= any((fused > 0.5).any() for fused in segmentation.fused)
             labels = self._labels(number, pair.name, segmentation)
             self.folder.round_labels(number).write(pair.name, labels)
             self.folder.round_guesses(number).write(pair.name, segmentation.unfused)
@@ -138,8 +136,13 @@ class OuterLoop:
             carried = warp(own.thermal, segmentation.flows.color)
             agreement.add((own.color > 0.5) & valid, (carried > 0.5) & valid)
             valid_shares.append(valid.mean())
+        if number == 0 < self.settings.rounds and not anybody:
+            raise InputError(f"the seed found nobody to learn from in {len(labelled)} pairs")
         self.pairs = labelled
-        return {"agreement": agreement.pooled(), "valid_flow": 100 * float(np.mean(valid_shares))}
+        return {
+            "agreement": agreement.pooled() if any(agreement.unions) else 0.0,
+            "valid_flow": 100 * float(np.mean(valid_shares)),
+        }
 
     def _labels(self, number: int, name: str, segmentation: Segmentation) -> Views[np.ndarray]:
         fused = segmentation.fused
@@ -152,11 +155,12 @@ class OuterLoop:
             lambda view: anchored_label(seed[view], fused[view], votes(segmentation, view))
         )
 
-    def _score(self, number: int, seed_for: SeedFactory | None) -> Scores:
+    def _score(self, number: int) -> Scores:
         """Only ever reported: nothing in training depends on these scores."""
         scored = self.dataset.scored
         if not scored:
             return {}
+        seed_for = None if number else self.scoring_seed
         pairs, description = [item.pair for item in scored], f"round {number}: scoring"
         segmentations = segment_pairs(self.segmenter, self.reader, pairs, description, seed_for)
         overlays = self.folder.round_overlays(number)

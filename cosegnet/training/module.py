@@ -2,6 +2,7 @@
 
 import logging
 import math
+import signal
 import warnings
 from typing import Any
 
@@ -109,9 +110,15 @@ def fit(network: CoSegNet, crops: Crops, device: torch.device, description: str)
         enable_model_summary=False,
     )
     module = RoundModule(network.train(), settings)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="pytorch_lightning")
-        trainer.fit(module, DataLoader(crops, settings.batch_size, num_workers=settings.workers))
+    loader = DataLoader(crops, settings.batch_size, num_workers=settings.workers)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="pytorch_lightning")
+            trainer.fit(module, loader)
+    except SystemExit:
+        # Lightning answers a termination signal by exiting with 0, as if all had gone well.
+        stop = SystemExit(128 + signal.SIGTERM) if trainer.received_sigterm else KeyboardInterrupt()
+        raise stop from None
     network.zero_grad()
     network.to(device).eval()
     return module.losses

@@ -9,17 +9,26 @@ import wandb
 from cosegnet.errors import InputError, first_line
 from cosegnet.settings import RunSettings
 
+# Left alone, W&B also records the terminal, the code and details of the machine.
+_NOTHING_ELSE: dict[str, Any] = {
+    "console": "off",
+    "disable_git": True,
+    "save_code": False,
+    "x_disable_meta": True,
+    "x_disable_machine_info": True,
+    "x_disable_stats": True,
+    "x_save_requirements": False,
+}
 
-def check_login(settings: RunSettings) -> None:
-    """W&B would stop and ask for a key; an unattended run must fail at once instead."""
-    if settings.wandb.mode != "online":
-        return
+
+def check_tracking(settings: RunSettings) -> None:
+    """Fail now on a bad project name, or where W&B would stop and ask for a key."""
     try:
-        logged_in = wandb.login(prompt=False)
+        wandb.Settings(project=settings.wandb.project)
+        if settings.wandb.mode == "online" and not wandb.login(prompt=False):
+            raise InputError("wandb.mode=online needs `wandb login` or WANDB_API_KEY")
     except wandb.Error as error:
-        raise InputError(f"wandb.mode=online: {first_line(error)}") from None
-    if not logged_in:
-        raise InputError("wandb.mode=online needs `wandb login` or WANDB_API_KEY")
+        raise InputError(f"wandb: {first_line(error)}") from None
 
 
 class Tracker:
@@ -28,14 +37,17 @@ class Tracker:
         self.passes = 0
         if settings.wandb.mode == "disabled":
             return
-        self.run = wandb.init(
-            mode=settings.wandb.mode,
-            project=settings.wandb.project,
-            name=folder.resolve().name,
-            dir=folder,
-            config=asdict(settings),
-            settings=wandb.Settings(silent=True, console="off", disable_git=True, save_code=False),
-        )
+        try:
+            self.run = wandb.init(
+                mode=settings.wandb.mode,
+                project=settings.wandb.project,
+                name=folder.resolve().name,
+                dir=folder,
+                config=asdict(settings),
+                settings=wandb.Settings(silent=True, **_NOTHING_ELSE),
+            )
+        except wandb.Error as error:
+            raise InputError(f"wandb: {first_line(error)}") from None
         self.run.define_metric("train/*", step_metric="pass")
         self.run.define_metric("round/*", step_metric="round")
 
