@@ -63,6 +63,7 @@ class MatcherSettings:
 class FusionSettings:
     unary: str
     thermal_weight: float
+    color_floor: float
     guidance: str
     tolerance: float
 

@@ -43,6 +43,7 @@ _RANGES: dict[str, tuple[float, float]] = {
     "matcher.filter_sigma": (1, 1000),
     "matcher.filter_contrast": (1, 1000),
     "fusion.thermal_weight": (0, 1),
+    "fusion.color_floor": (0, 0.5),
     "crf.bilateral_sigma": (1, math.inf),
     "crf.color_sigma": (1, math.inf),
     "crf.spatial_sigma": (0.1, 100),

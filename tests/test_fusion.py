@@ -52,6 +52,15 @@ def test_the_other_view_counts_only_where_the_flow_is_valid():
     np.testing.assert_allclose(fused, [[0.6, 0.4, 0.4]], atol=1e-5)
 
 
+@pytest.mark.parametrize("view", ["color", "thermal"])
+def test_a_blind_colour_view_cannot_veto_a_sure_thermal_one(view):
+    images = Views(np.zeros((1, 2, 3), np.uint8), np.zeros((1, 2), np.uint8))
+    own = Views(np.float32([[0, 0]]), np.float32([[0.95, 0.6]]))
+    still, valid = np.zeros((1, 2, 2), np.float32), np.ones((1, 2), bool)
+    fused = fuser("crf.iterations=0").fuse(view, images, own, still, valid)
+    assert (fused > 0.5).tolist() == [[True, False]]
+
+
 @pytest.mark.parametrize("crf", ["compiled", "pydensecrf"])
 def test_an_edge_that_only_thermal_sees_shapes_the_colour_mask(crf):
     thermal = np.zeros((48, 48), np.uint8)

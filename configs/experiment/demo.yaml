@@ -9,5 +9,5 @@ size: 320
 data:
   source: synthetic
 train:
-  steps: 300
+  steps: 350
   crop: 112

@@ -54,5 +54,8 @@ class Fuser:
             return own
         if self.settings.unary == "max":
             return max_fusion(own, warped)
-        weights = Views(2 - 2 * self.settings.thermal_weight, 2 * self.settings.thermal_weight)
-        return log_odds_fusion(own, warped, weights[view], weights.opposite(view))
+        color, thermal = (own, warped) if view == "color" else (warped, own)
+        # In the dark, the colour view is sure that nobody is there. It must not have a veto.
+        color = np.maximum(color, self.settings.color_floor)
+        share = self.settings.thermal_weight
+        return log_odds_fusion(color, thermal, 2 - 2 * share, 2 * share)

@@ -18,14 +18,14 @@ def max_fusion(own: np.ndarray, warped: np.ndarray) -> np.ndarray:
 
 
 def log_odds_fusion(
-    own: np.ndarray, warped: np.ndarray, own_weight: float, warped_weight: float
+    color: np.ndarray, thermal: np.ndarray, color_weight: float, thermal_weight: float
 ) -> np.ndarray:
     """A weighted sum of log-odds. With both weights 1, the views count as independent witnesses.
 
     >>> round(float(log_odds_fusion(np.array(0.75), np.array(0.75), 1, 1)), 2)
     0.9
     """
-    return 1 / (1 + np.exp(-own_weight * log_odds(own) - warped_weight * log_odds(warped)))
+    return 1 / (1 + np.exp(-color_weight * log_odds(color) - thermal_weight * log_odds(thermal)))
 
 
 def log_odds(probability: np.ndarray) -> np.ndarray:
