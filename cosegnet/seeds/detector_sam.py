@@ -17,6 +17,7 @@ from cosegnet.views import View
 # detection survives alone from a score of about 0.85 in thermal, or 0.98 in colour.
 _UNDETECTED = 0.07
 _BOXES_AT_ONCE = 16
+_DETECTOR_MIN_SIZE = 640
 
 
 class DetectorSamSeed:
@@ -59,7 +60,8 @@ class DetectorSamSeed:
 
     def _detect(self, image: np.ndarray) -> tuple[torch.Tensor, list[float]]:
         """(N, 4) corners as shares of the image, and their scores."""
-        # DETR would enlarge the image to 800 px, at three times the cost.
+        # DETR's own processor would make the short side 800 px, at three times the cost.
+        image = resize(image, fit_shape(image.shape, max(*image.shape, _DETECTOR_MIN_SIZE)))
         resized = self.detector.config.model_type != "detr"
         inputs = self.processor(images=image, do_resize=resized, return_tensors="pt")
         found = self.processor.post_process_object_detection(

@@ -122,7 +122,7 @@ class OuterLoop:
             self.segmenter, self.reader, self.pairs, description, seed_for
         ):
             labelled.append(pair)
-            anybody |= any((fused > 0.5).any() for fused in segmentation.fused)
+            anybody |= any((guess > 0.5).any() for guess in segmentation.unfused)
             labels = self._labels(number, pair.name, segmentation)
             self.folder.round_labels(number).write(pair.name, labels)
             self.folder.round_guesses(number).write(pair.name, segmentation.unfused)
