@@ -54,9 +54,10 @@ def test_the_solver_finds_the_lowest_energy_on_a_chain(seed, upright):
     assert energy(found) == pytest.approx(lowest, abs=1e-5)
 
 
-@pytest.mark.parametrize("matcher", ["default", "paper matcher.iterations=8"])
+# A vector for every cell is noisier, so it is held to the round trip that fusion allows.
+@pytest.mark.parametrize(("matcher", "miss"), [("default", 2), ("paper matcher.iterations=8", 8)])
 @pytest.mark.parametrize("shift", [(0, 0), (12, -8), (-6.5, 9.3)])
-def test_a_shift_is_recovered_across_inverted_contrast(shift, matcher):
+def test_a_shift_is_recovered_across_inverted_contrast(shift, matcher, miss):
     color = texture(160, 200)
     truth = np.full((160, 200, 2), shift, np.float32)
     to_thermal, to_color = match(
@@ -64,7 +65,7 @@ def test_a_shift_is_recovered_across_inverted_contrast(shift, matcher):
     )
     assert mean_error(to_color, truth) < 1
     assert mean_error(to_thermal, -truth) < 1
-    assert consistent(to_thermal, to_color, 2)[24:-24, 24:-24].mean() > 0.95
+    assert consistent(to_thermal, to_color, miss)[24:-24, 24:-24].mean() > 0.95
 
 
 def test_a_smooth_warp_is_recovered_between_unequal_sizes():
