@@ -18,11 +18,11 @@ from cosegnet.views import Views
 from tests.support import texture
 
 
-def match(color, thermal, rig=None, overrides=()):
+def match(color, thermal, rig=None, overrides=(), describe=oriented_gradients):
     images = Views(as_rgb(color), thermal)
     nobody = images.map(lambda image: np.zeros(image.shape[:2], np.float32))
     matcher = SiftFlow(run_settings(overrides).matcher)
-    return matcher(MatchInput(images, nobody, rig or Rig(), oriented_gradients))
+    return matcher(MatchInput(images, nobody, rig or Rig(), describe))
 
 
 def mean_error(flow, truth, margin=24):
@@ -54,18 +54,25 @@ def test_the_solver_finds_the_lowest_energy_on_a_chain(seed, upright):
     assert energy(found) == pytest.approx(lowest, abs=1e-5)
 
 
-# A vector for every cell is noisier, so it is held to the round trip that fusion allows.
-@pytest.mark.parametrize(("matcher", "miss"), [("default", 2), ("paper matcher.iterations=8", 8)])
+def unit_patches(image):
+    """Distinctive unit-length descriptors, the kind that the paper's weights are set for."""
+    cells = oriented_gradients(image)
+    around = [np.roll(cells, step, (0, 1)) for step in itertools.product((-2, 0, 2), repeat=2)]
+    return unit_descriptors(np.dstack(around), standardize=False)
+
+
+@pytest.mark.parametrize(
+    ("matcher", "describe"), [("default", oriented_gradients), ("paper", unit_patches)]
+)
 @pytest.mark.parametrize("shift", [(0, 0), (12, -8), (-6.5, 9.3)])
-def test_a_shift_is_recovered_across_inverted_contrast(shift, matcher, miss):
+def test_a_shift_is_recovered_across_inverted_contrast(shift, matcher, describe):
     color = texture(160, 200)
     truth = np.full((160, 200, 2), shift, np.float32)
-    to_thermal, to_color = match(
-        color, 255 - warp(color, truth), overrides=f"matcher={matcher}".split()
-    )
+    thermal = 255 - warp(color, truth)
+    to_thermal, to_color = match(color, thermal, None, [f"matcher={matcher}"], describe)
     assert mean_error(to_color, truth) < 1
     assert mean_error(to_thermal, -truth) < 1
-    assert consistent(to_thermal, to_color, miss)[24:-24, 24:-24].mean() > 0.95
+    assert consistent(to_thermal, to_color, 2)[24:-24, 24:-24].mean() > 0.95
 
 
 def test_a_smooth_warp_is_recovered_between_unequal_sizes():
