@@ -64,6 +64,6 @@ def pairs_root(vap_root, tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained_run(pairs_root, tmp_path_factory):
     run = tmp_path_factory.mktemp("runs") / "run"
-    overrides = [*QUICK_RUN, "rounds=2", "train.steps=60", "wandb.mode=offline"]
+    overrides = [*QUICK_RUN, "rounds=2", "train.steps=150", "wandb.mode=offline"]
     assert main(["train", f"data.root={pairs_root}", f"run_dir={run}", *overrides]) == 0
     return run
