@@ -41,9 +41,16 @@ def test_two_files_of_one_name_are_refused(tmp_path):
         pair_folders(touch(tmp_path, "color/a.jpg", "color/a.png", "thermal/a.png"))
 
 
-def test_sort_order_never_pairs(tmp_path):
+def test_each_cameras_own_prefix_is_set_aside(tmp_path):
+    files = ["color/a/rgb_01.jpg", "color/a/rgb_02.jpg", "thermal/a/ir02.png", "thermal/a/ir03.png"]
+    (pair,) = pair_folders(touch(tmp_path, *files))
+    assert (pair.name, pair.paths.thermal.name) == ("a/rgb_02", "ir02.png")
+
+
+@pytest.mark.parametrize("names", [("1", "2"), ("rgb_1", "ir_2"), ("hall", "yard")])
+def test_sort_order_never_pairs(tmp_path, names):
     with pytest.raises(InputError, match="no pairs"):
-        pair_folders(touch(tmp_path, "color/1.jpg", "thermal/2.jpg"))
+        pair_folders(touch(tmp_path, f"color/{names[0]}.jpg", f"thermal/{names[1]}.jpg"))
 
 
 def test_splits_train_on_train_and_score_the_others(tmp_path):

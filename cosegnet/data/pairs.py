@@ -1,6 +1,7 @@
 """Finding which colour file goes with which thermal file, and reading pairs lazily."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -73,6 +74,9 @@ def _visible_files(folder: Path, parents: frozenset[Path]) -> Iterator[Path]:
 def pair_folders(folders: Views[Path]) -> list[Pair]:
     """Pair the images of two folders by name, and report those left over."""
     images = folders.map(index_images)
+    color_names = {path: name for name, path in images.color.items()}
+    if images.color.keys().isdisjoint(images.thermal):
+        images = images.map(_without_camera_prefix)
     names = [name for name in images.color if name in images.thermal]
     if not names:
         raise InputError(
@@ -84,7 +88,20 @@ def pair_folders(folders: Views[Path]) -> list[Pair]:
         if alone:
             listed = ", ".join(alone[:5]) + (", ..." if len(alone) > 5 else "")
             logger.warning("left out %d %s images with no partner: %s", len(alone), view, listed)
-    return [Pair(name, Views(images.color[name], images.thermal[name])) for name in names]
+    matched = (Views(images.color[name], images.thermal[name]) for name in names)
+    return [Pair(color_names[paths.color], paths) for paths in matched]
+
+
+def _without_camera_prefix(images: dict[str, Path]) -> dict[str, Path]:
+    """If every file name has the same text before its first digit, such as rgb_, drop that."""
+    prefixes = {re.split(r"\d", path.stem)[0] for path in images.values()}
+    if len(prefixes) != 1 or any(path.stem in prefixes for path in images.values()):
+        return images
+    (prefix,) = prefixes
+    return {
+        name.removesuffix(path.stem) + path.stem.removeprefix(prefix): path
+        for name, path in images.items()
+    }
 
 
 def attach_masks(pairs: Iterable[Pair], folders: Views[Path]) -> list[ScoredPair]:
