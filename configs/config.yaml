@@ -11,7 +11,7 @@ defaults:
 run_dir: null # train: runs/DATE_TIME; evaluate: evaluation/ beside the checkpoint
 overwrite: false # replace the run that run_dir holds
 checkpoint: null # the model that evaluate scores
-rounds: 2 # times to train and relabel after the seed
+rounds: 4 # times to train and relabel after the seed
 size: 640 # each view is scaled to this long side; pixel settings below refer to it
 random_seed: 0
 device: auto # for the networks: auto, cpu, cuda or cuda:N
@@ -30,9 +30,10 @@ data:
     seed: 0
 
 crf:
-  bilateral_weight: 10.0
+  bilateral_weight: 7.0
   spatial_weight: 1.0
-  bilateral_sigma: 50.0 # pixels
+  bilateral_sigma: 50.0 # pixels; with person_reach, the most that a person gets
+  person_reach: 0.8 # each person's sigma over the root of their area; 0 is one CRF for the image
   color_sigma: 10.0 # levels of the guidance image
   spatial_sigma: 1.5 # pixels
   iterations: 10 # 0 turns the CRF off

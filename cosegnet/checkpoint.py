@@ -7,13 +7,15 @@ from typing import Any
 import torch
 
 from cosegnet.errors import InputError, first_line
+from cosegnet.fusion.trust import Trust
 from cosegnet.matching.rig import Rig
+from cosegnet.migrations import MIGRATIONS
 from cosegnet.network.model import CoSegNet
 from cosegnet.settings import PipelineSettings
 from cosegnet.validation import validated
 
 FORMAT = "cosegnet-checkpoint"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _BUILT_IN_MATCHER: dict[str, Any] = {"_target_": None, "options": {}}
 
 
@@ -22,6 +24,7 @@ class Checkpoint:
     settings: PipelineSettings
     network: CoSegNet
     rig: Rig | None
+    trust: Trust | None
     round: int
     test_frames: list[str]  # on VAP, the frames that this run kept out of training
 
@@ -35,6 +38,7 @@ class Checkpoint:
             "settings": settings,
             "weights": {name: value.cpu() for name, value in self.network.state_dict().items()},
             "rig": asdict(self.rig) if self.rig else None,
+            "trust": asdict(self.trust) if self.trust else None,
             "round": self.round,
             "test_frames": self.test_frames,
         }
@@ -48,13 +52,16 @@ class Checkpoint:
     def load(cls, path: Path) -> "Checkpoint":
         contents = _read(path)
         try:
+            for version in range(contents["format_version"], FORMAT_VERSION):
+                MIGRATIONS[version](contents)
             # Whatever the file says, it does not get to name code.
             contents["settings"]["matcher"] |= _BUILT_IN_MATCHER
             settings = validated(PipelineSettings, contents["settings"])
             network = CoSegNet(settings.network)
             network.load_state_dict(contents["weights"])
             rig = Rig(**contents["rig"]) if contents["rig"] else None
-            return cls(settings, network, rig, contents["round"], contents["test_frames"])
+            trust = Trust(**contents["trust"]) if contents["trust"] else None
+            return cls(settings, network, rig, trust, contents["round"], contents["test_frames"])
         except (InputError, KeyError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"cannot use the checkpoint {path}: {first_line(error)}") from None
 
@@ -68,9 +75,9 @@ def _read(path: Path) -> dict[str, Any]:
         contents = None
     if not isinstance(contents, dict) or contents.get("format") != FORMAT:
         raise InputError(f"{path} is damaged or not a cosegnet checkpoint")
-    if contents.get("format_version") != FORMAT_VERSION:
+    if contents.get("format_version") not in range(1, FORMAT_VERSION + 1):
         raise InputError(
             f"{path} has format version {contents.get('format_version')}, and this cosegnet reads "
-            f"version {FORMAT_VERSION}; upgrade cosegnet"
+            f"up to version {FORMAT_VERSION}; upgrade cosegnet"
         )
     return contents

@@ -13,6 +13,7 @@ from cosegnet.data.images import Frame, ImageSource, load_frame
 from cosegnet.devices import pick_device
 from cosegnet.errors import InputError
 from cosegnet.fusion.fuser import Fuser
+from cosegnet.fusion.trust import Trust
 from cosegnet.imaging import Shape, resize
 from cosegnet.matching.descriptors import Describe, oriented_gradients, unit_descriptors
 from cosegnet.matching.matcher import Matcher, MatchInput, SiftFlow
@@ -106,11 +107,15 @@ class CoSegmenter:
     ) -> "CoSegmenter":
         settings = with_stage_overrides(checkpoint.settings, overrides)
         network = checkpoint.network.to(pick_device(device)).eval()
-        return cls.assemble(settings, network, checkpoint.rig)
+        return cls.assemble(settings, network, checkpoint.rig, checkpoint.trust)
 
     @classmethod
     def assemble(
-        cls, settings: PipelineSettings, network: CoSegNet, rig: Rig | None = None
+        cls,
+        settings: PipelineSettings,
+        network: CoSegNet,
+        rig: Rig | None = None,
+        trust: Trust | None = None,
     ) -> "CoSegmenter":
         """Build each stage from its settings."""
 
@@ -121,7 +126,8 @@ class CoSegmenter:
         matcher: Matcher = SiftFlow(settings.matcher)
         if settings.matcher._target_:
             matcher = OutsideMatcher(settings.matcher._target_, settings.matcher.options)
-        return cls(settings, network, describe, matcher, Fuser(settings.fusion, settings.crf), rig)
+        fuser = Fuser(settings.fusion, settings.crf, trust)
+        return cls(settings, network, describe, matcher, fuser, rig)
 
     def predict(self, color: ImageSource | None, thermal: ImageSource | None) -> Result:
         """Segment two files or arrays (colour as RGB). Pass None for a missing camera."""

@@ -35,6 +35,9 @@ class NetworkSettings:
     backbone: str
     weights: str | None
     width: int
+    stride: int
+    global_gates: bool
+    scales: int
 
 
 @dataclass
@@ -51,6 +54,7 @@ class MatcherSettings:
     alpha: float
     truncation: float
     gamma: float
+    person_weight: float
     iterations: int
     subpixel_sigma: float
     filter_sigma: float
@@ -64,8 +68,13 @@ class FusionSettings:
     unary: str
     thermal_weight: float
     color_floor: float
+    trust: str
     guidance: str
     tolerance: float
+
+    @property
+    def learns_trust(self) -> bool:
+        return self.trust == "learned" and self.unary == "log_odds"
 
 
 @dataclass
@@ -74,6 +83,7 @@ class CrfSettings:
     bilateral_weight: float
     spatial_weight: float
     bilateral_sigma: float
+    person_reach: float
     color_sigma: float
     spatial_sigma: float
     iterations: int
@@ -105,17 +115,22 @@ class TrainSettings:
     person_share: float
     decoy_share: float
     zoom: float
+    skew: float
     jitter: float
     recolor_share: float
     paste_share: float
     optimizer: str
     lr: float
     trunk_lr: float
+    frozen_stride: int
     momentum: float
     weight_decay: float
     schedule: str
+    warm_up: float
+    average: bool
     dice_weight: float
     anchor: bool
+    hold_out: bool
     workers: int
 
 

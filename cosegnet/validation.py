@@ -12,14 +12,16 @@ from cosegnet.errors import InputError, first_line
 
 T = TypeVar("T")
 
-_CHOICES: dict[str, tuple[str | None, ...]] = {
+_CHOICES: dict[str, tuple[str | int | None, ...]] = {
     "data.source": (None, "synthetic", "vap"),
     "data.split": (None, "train", "val", "test"),
     "seed.architecture": ("fcn_resnet50", "fcn_resnet101"),
     "network.name": ("light", "vgg16_fcn"),
+    "network.stride": (8, 16, 32),
     "descriptor.name": ("gradients", "trunk"),
     "matcher.rig": ("estimate", "resize"),
     "fusion.unary": ("log_odds", "max", "own"),
+    "fusion.trust": ("learned", "fixed"),
     "fusion.guidance": ("fused", "own"),
     "crf.name": ("compiled", "pydensecrf"),
     "train.optimizer": ("adamw", "sgd"),
@@ -37,7 +39,8 @@ _RANGES: dict[str, tuple[float, float]] = {
     "seed.frames": (5, 500),
     "seed.threshold": (1, 255),
     "network.width": (1, 4096),
-    "matcher.radius": (1, 24),
+    "network.scales": (1, 3),
+    "matcher.radius": (0, 24),
     "matcher.pool": (1, 8),
     "matcher.subpixel_sigma": (0.1, 100),
     "matcher.filter_sigma": (1, 1000),
@@ -55,6 +58,8 @@ _RANGES: dict[str, tuple[float, float]] = {
     "train.decoy_share": (0, 1),
     "train.momentum": (0, 0.999),
     "train.zoom": (1, 8),
+    "train.warm_up": (0, 1),
+    "train.skew": (0, 0.5),
     "train.jitter": (0, 1),
     "train.paste_share": (0, 1),
     "train.recolor_share": (0, 1),
@@ -84,7 +89,7 @@ def _flattened(values: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]
 
 def _check(key: str, value: Any) -> None:
     if key in _CHOICES and value not in _CHOICES[key]:
-        choices = ", ".join(choice for choice in _CHOICES[key] if choice)
+        choices = ", ".join(str(choice) for choice in _CHOICES[key] if choice)
         raise InputError(f"{key} must be one of {choices}, not {value}")
     if isinstance(value, int | float):
         low, high = _RANGES.get(key, (0, math.inf))

@@ -52,10 +52,16 @@ def test_the_paper_preset_is_the_papers_recipe():
     assert (paper.descriptor.name, paper.descriptor.standardize) == ("trunk", False)
     assert (paper.matcher.rig, paper.matcher.pool) == ("resize", 1)
     assert (paper.fusion.unary, paper.fusion.guidance) == ("max", "fused")
-    assert list(asdict(paper.crf).values()) == ["compiled", 5, 3, 50, 10, 3, 10]
+    assert list(asdict(paper.crf).values()) == ["compiled", 5, 3, 50, 0, 10, 3, 10]
     train = paper.train
     assert (train.optimizer, train.batch_size * train.accumulate) == ("sgd", 20)
     assert not (train.anchor or train.paste_share or train.recolor_share or train.decoy_share)
+    assert not (
+        train.average or train.hold_out or train.frozen_stride or train.warm_up or train.skew
+    )
+    assert not (
+        paper.matcher.person_weight or paper.fusion.learns_trust or paper.network.scales > 1
+    )
     assert train.trunk_lr == train.lr
     assert (train.lr, train.momentum, train.weight_decay) == (1e-4, 0.9, 5e-4)
     assert (train.schedule, train.dice_weight, train.jitter, train.zoom) == ("constant", 0, 0, 1)

@@ -1,13 +1,20 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cosegnet.config import run_settings
+from cosegnet.data.images import Frame
+from cosegnet.data.pairs import Pair
 from cosegnet.fusion.fuser import Fuser
 from cosegnet.fusion.guidance import fill_holes, fused_guidance
 from cosegnet.fusion.unary import log_odds_fusion, max_fusion
+from cosegnet.pipeline import Segmentation
+from cosegnet.training.labels import LabelStore
+from cosegnet.training.trust_fit import fit_trust
 from cosegnet.views import Views
+from tests.support import pooled_iou
 
 probabilities = st.floats(0, 1).map(np.array)
 
@@ -71,3 +78,50 @@ def test_an_edge_that_only_thermal_sees_shapes_the_colour_mask(crf):
     pair = (images, Views(guess, guess), np.zeros((48, 48, 2), "f4"), np.ones((48, 48), bool))
     fused = fuser("+experiment=vap_iter4", f"crf={crf}").fuse("color", *pair)
     assert ((fused > 0.5) == (thermal > 0)).all()
+
+
+def ellipse(centre, axes):
+    return cv2.ellipse(np.zeros((480, 640), np.uint8), centre, axes, 0, 0, 360, 1, -1) > 0
+
+
+def test_the_crf_keeps_a_far_pedestrian_and_mends_a_person_who_fills_the_frame():
+    far, near = ellipse((560, 200), (4, 12)), ellipse((220, 240), (170, 260))
+    noise = np.random.default_rng(0).normal(0, 3, far.shape)
+    image = (100 + 22 * far + 60 * near + noise).astype(np.uint8)
+    holed_and_spilt = ellipse((220, 240), (178, 268)) & ~ellipse((200, 200), (20, 20))
+    guess = np.where(far | holed_and_spilt, 0.85, 0.05).astype(np.float32)
+    guess[400:402, 600:602] = 0.99
+    mask = fuser().refine(guess, image) > 0.5
+    assert pooled_iou([mask[:, 500:]], [far[:, 500:]]) > 85
+    assert pooled_iou([mask[:, :500]], [near[:, :500]]) > 99
+    assert not mask[400:402, 600:602].any()
+
+
+def day_or_night(seed, lit):
+    """By day only colour is right, and by night only thermal. The other view makes people up."""
+    truth, made_up = np.random.default_rng(seed).random((2, 64, 64)) < 0.3
+    right, wrong = (np.where(mask, 0.9, 0.1).astype(np.float32) for mask in (truth, made_up))
+    color = np.full((64, 64, 3), 150 if lit else 8, np.uint8)
+    return (
+        Views(color, color[..., 0] * 0),
+        Views(right, wrong) if lit else Views(wrong, right),
+        truth,
+    )
+
+
+def test_trust_learns_to_follow_colour_by_day_and_thermal_by_night(tmp_path):
+    still, valid = np.zeros((64, 64, 2), np.float32), np.ones((64, 64), bool)
+    labels, segmentations = LabelStore(tmp_path), []
+    for index in range(12):
+        images, guesses, truth = day_or_night(index, lit=index % 2)
+        labels.write(str(index), Views(truth, truth))
+        frames = images.map(lambda image: Frame(image, (64, 64)))
+        stages = Segmentation(frames, guesses, guesses, Views(still, still), Views(valid, valid))
+        segmentations.append((Pair(str(index), None), stages))
+    fixed = fuser("crf.iterations=0")
+    learned = Fuser(fixed.settings, fixed.crf_settings, fit_trust(segmentations, labels, fixed))
+    for lit in (False, True):
+        images, guesses, truth = day_or_night(99, lit)
+        assert np.array_equal(learned.fuse("color", images, guesses, still, valid) > 0.5, truth)
+    assert pooled_iou([fixed.fuse("color", images, guesses, still, valid) > 0.5], [truth]) < 50
+    assert fit_trust([], labels, fixed) is None

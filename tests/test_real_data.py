@@ -4,11 +4,14 @@ import csv
 
 import numpy as np
 
+from cosegnet import CoSegmenter
 from cosegnet.cli import main
+from cosegnet.config import run_settings
 from cosegnet.data.images import read_mask
-from cosegnet.data.pairs import Pair, PairReader
-from cosegnet.matching.rig import to_pixels, to_unit
+from cosegnet.data.pairs import PairReader, pair_folders
 from cosegnet.matching.rig_estimation import estimate_rig
+from cosegnet.matching.warping import sample
+from cosegnet.network.model import CoSegNet
 from cosegnet.views import VIEWS, Views
 from tests.support import pooled_iou
 
@@ -37,13 +40,16 @@ def test_vap_people_are_found_and_an_empty_room_stays_empty(real_data, tmp_path)
     assert not any(mask.any() for mask in empty)
 
 
-def test_a_real_rig_with_unequal_views_is_estimated(real_data):
-    root = real_data / "chessboard"
-    files = zip(*(sorted((root / view).iterdir()) for view in VIEWS), strict=True)
-    pairs = [Pair(color.stem, Views(color, thermal)) for color, thermal in files]
-    rig = estimate_rig(PairReader(640).sample(pairs, 16))
-    corners = np.loadtxt(
-        root / "correspondences.csv", delimiter=",", skiprows=1, usecols=range(1, 5)
-    )
-    found = to_pixels(rig.thermal_to_color(to_unit(corners[:, :2], (160, 120))), (720, 1280))
-    assert np.linalg.norm(found - corners[:, 2:], axis=1).mean() < 13
+def test_a_real_rig_with_unequal_views_is_estimated_and_matched(real_data):
+    root, reader = real_data / "chessboard", PairReader(640)
+    pairs = {pair.name: pair for pair in pair_folders(Views(root / "color", root / "thermal"))}
+    rig = estimate_rig(reader.sample(list(pairs.values()), 16))
+    settings = run_settings(["network.weights=null"])
+    segmenter = CoSegmenter.assemble(settings, CoSegNet(settings.network).eval(), rig)
+    rows = np.loadtxt(root / "correspondences.csv", str, delimiter=",", skiprows=1)
+    errors = []
+    for name in np.unique(rows[:, 0])[::2]:
+        thermal, color = np.hsplit(rows[rows[:, 0] == name, 1:].astype(np.float32), 2)
+        flow = segmenter.predict(*pairs[name].paths).flow_thermal_to_color
+        errors.append(np.linalg.norm(thermal + sample(flow, thermal[None])[0] - color, axis=1))
+    assert np.mean(errors) < 8

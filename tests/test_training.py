@@ -8,15 +8,17 @@ import numpy as np
 import pytest
 import torch
 
+from cosegnet import CoSegmenter
 from cosegnet.cli import main
 from cosegnet.config import run_settings
 from cosegnet.data.images import read_mask, read_pixels, write_image
 from cosegnet.data.layouts import training_set
 from cosegnet.data.pairs import PairReader
+from cosegnet.fusion.trust import WEIGHT_COUNT, Trust
 from cosegnet.imaging import as_grey, resize
-from cosegnet.training.augmentation import pasted
 from cosegnet.training.crops import Crops
 from cosegnet.training.labels import UNSURE, LabelStore, anchored_label, seed_label
+from cosegnet.training.pasting import Cutout, decoy_cutouts, pasted, people_cutouts
 from tests.support import QUICK_RUN, error_line, read_json
 
 
@@ -201,9 +203,49 @@ def test_only_both_heads_together_move_a_label_off_the_seed(seed, expected):
     assert anchored_label(np.full(3, seed), fused, votes).tolist() == expected
 
 
-def test_only_the_donors_sure_people_are_pasted():
-    donor_label = np.float32([[[1, 1], [UNSURE, 0], [0, 1]]])
-    scene, donor = np.uint8([[10, 20, 30]]), np.uint8([[200, 200, 200]])
-    image, label = pasted(scene, np.zeros((1, 3, 2), np.float32), donor, donor_label)
-    assert image.tolist() == [[200, 20, 30]]
-    assert label.tolist() == [[[1, 1], [0, 0], [0, 0]]]
+@pytest.mark.parametrize("is_person", [True, False])
+def test_a_pasted_cutout_brings_its_own_label(is_person):
+    cutout = Cutout(np.full((40, 20), 200, np.uint8), np.ones((40, 20), bool), is_person)
+    unsure = np.broadcast_to(np.float32([UNSURE, 0]), (64, 64, 2))
+    image, label = pasted(
+        np.zeros((64, 64), np.uint8), unsure, cutout, 20, 0.1, 0, np.random.default_rng(0)
+    )
+    assert 100 < (image > 100).sum() < 260
+    np.testing.assert_allclose(label[image > 195].mean(axis=0), [is_person, 1], atol=0.02)
+    assert (label[image == 0] == [UNSURE, 0]).all()
+
+
+def test_an_unsure_region_is_neither_a_person_nor_a_decoy():
+    image, label = np.zeros((300, 400), np.uint8), np.zeros((300, 400))
+    for left, level, value in ((20, 250, 1), (120, 240, UNSURE), (300, 230, 0)):
+        image[40:52, left : left + 8], label[40:52, left : left + 8] = level, value
+    assert [cutout.image.max() for cutout in people_cutouts(image, label)] == [250]
+    assert [cutout.image.max() for cutout in decoy_cutouts(image, label)] == [230]
+
+
+def test_trust_and_seed_match_come_from_pairs_that_are_never_trained_on(
+    vap_root, tmp_path, monkeypatch
+):
+    taught = set()
+
+    def record(learner, crops, *_):
+        taught.update(pair.name for pair in crops.pairs)
+        return []
+
+    def learn(segmentations, *_):
+        assert {pair.name for pair, _ in segmentations} == names - taught != set()
+        return Trust((0.25,) * WEIGHT_COUNT)
+
+    root = tmp_path / "in"
+    for scene in (vap_root / "TrimodalDataset").iterdir():
+        shutil.copytree(scene / "SyncRGB", root / "color" / scene.name)
+        shutil.copytree(scene / "SyncT", root / "thermal" / scene.name)
+    names = {pair.name for pair in training_set(root, 1, 1).train}
+    monkeypatch.setattr("cosegnet.training.loop.fit", record)
+    monkeypatch.setattr("cosegnet.training.loop.fit_trust", learn)
+    assert train(root, tmp_path / "run", "size=96") == 0
+    assert CoSegmenter.load(tmp_path / "run/model.ckpt").fuser.trust.weights[0] == 0.25
+    assert CoSegmenter.load(tmp_path / "run/model.ckpt", ["fusion=max"]).fuser.trust is None
+    rounds = read_json(tmp_path / "run/metrics.json")["rounds"]
+    assert [record["seed_match"] is None for record in rounds] == [True, False]
+    assert len(list((tmp_path / "run/labels/color").rglob("*.png"))) == len(names)

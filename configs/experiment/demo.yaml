@@ -9,5 +9,5 @@ size: 320
 data:
   source: synthetic
 train:
-  steps: 350
+  steps: 300
   crop: 112

@@ -22,6 +22,7 @@ crf:
   bilateral_weight: 5.0
   spatial_weight: 3.0
   bilateral_sigma: 50.0
+  person_reach: 0.0
   color_sigma: 10.0
   spatial_sigma: 3.0
   iterations: 10

@@ -1,19 +1,24 @@
-steps: 1500 # optimiser steps in each round
-batch_size: 4 # pairs in each pass; a pair gives one crop of each view
+steps: 900 # optimiser steps in each round
+batch_size: 8 # pairs in each pass; a pair gives one crop of each view
 accumulate: 1 # passes in each step
-crop: 160 # pixels
+crop: 128 # pixels
 person_share: 0.5 # of the crops that are placed on a person
 decoy_share: 0.3 # and on a false alarm or a bright spot
-zoom: 1.5 # crops are scaled by up to this factor, either way
+zoom: 2.0 # crops are scaled by up to this factor, either way
+skew: 0.15 # and stretched and sheared by up to this share
 jitter: 0.3 # strength of random brightness, contrast and gamma
 recolor_share: 0.5 # of the colour crops that get a random hue
-paste_share: 0.7 # of the crops that get people from another pair pasted in
+paste_share: 0.7 # of the crops that get people pasted in; 0 also stops the pasting of decoys
 optimizer: adamw # adamw or sgd
 lr: 0.003 # for the heads
 trunk_lr: 0.001
+frozen_stride: 4 # a pretrained light trunk is not trained at this stride or finer
 momentum: 0.9
 weight_decay: 0.01
-schedule: cosine # within each round: cosine with a warm-up, or constant
+schedule: constant # within each round: constant or cosine
+warm_up: 0.05 # share of each round over which the rate rises from 0
+average: true # predict with the recent average of the weights
 dice_weight: 1.0 # added to the cross-entropy
 anchor: true # keep to the seed unless both heads disagree with it, and skip unsure pixels
+hold_out: true # keep a seventh of the pairs out of training, to learn trust and gauge quality on
 workers: 0 # processes that load crops

@@ -16,6 +16,13 @@ _LEGEND = (
 _PICTURES_A_ROUND = 3
 
 
+def signals_sentence(record: dict[str, Any]) -> str:
+    sentence = f"The two views agree at an IoU of {record['agreement']:.1f}"
+    if record.get("seed_match") is not None:
+        sentence += f"; on held-out pairs the model matches the seed at {record['seed_match']:.1f}"
+    return f"{sentence}."
+
+
 def report_page(rounds: Sequence[dict[str, Any]], overlays: Sequence[Path], config: str) -> str:
     """`overlays` has one folder of pictures for each of `rounds`."""
     parts = [
@@ -24,7 +31,7 @@ def report_page(rounds: Sequence[dict[str, Any]], overlays: Sequence[Path], conf
     ]
     for record, folder in zip(rounds, overlays, strict=True):
         parts.append(f"<h2>Round {record['round']}</h2>")
-        parts.append(f"<p>The two views agree at an IoU of {record['agreement']:.1f}.</p>")
+        parts.append(f"<p>{signals_sentence(record)}</p>")
         if record["scores"]:
             parts.append(f"<pre>{escape(score_table(record['scores']))}</pre>")
         pictures = sorted(folder.rglob("*.jpg"))

@@ -45,11 +45,19 @@ class SiftFlow:
     def __call__(self, pair: MatchInput) -> tuple[np.ndarray, np.ndarray]:
         color_shape, thermal_shape = (image.shape[:2] for image in pair.images)
         landings = rig_landings(pair.rig, color_shape, thermal_shape)
-        images = Views(pair.images.color, sample(pair.images.thermal, landings.color))
+        images, people = (
+            Views(both.color, sample(both.thermal, landings.color))
+            for both in (pair.images, pair.probabilities)
+        )
         overlap = inside(landings.color, thermal_shape).astype(np.float32)
 
         def evidence(view: View) -> np.ndarray:
             descriptors = pair.describe(images[view])
+            if self.settings.person_weight:
+                cue = (
+                    2 * resize(people[view], descriptors.shape) - 1
+                ) * self.settings.person_weight**0.5
+                descriptors = np.dstack([descriptors, cue])
             descriptors[resize(overlap, descriptors.shape) < 0.99] = descriptors.mean(axis=(0, 1))
             return descriptors
 

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from cosegnet.imaging import Shape, pixel_grid, resize
+from cosegnet.views import View, Views
 
 
 def landing_points(flow: np.ndarray) -> np.ndarray:
@@ -32,6 +33,12 @@ def warp(image_b: np.ndarray, flow_a_to_b: np.ndarray) -> np.ndarray:
     array([[20., 30., 30.]], dtype=float32)
     """
     return sample(image_b, landing_points(flow_a_to_b))
+
+
+def on_grid_of(view: View, pair: Views[np.ndarray], flow: np.ndarray) -> Views[np.ndarray]:
+    """Both arrays as `view` sees them. `flow` leads from there to the other view."""
+    other = warp(pair.opposite(view), flow)
+    return Views(pair.color, other) if view == "color" else Views(other, pair.thermal)
 
 
 def consistent(flow_a_to_b: np.ndarray, flow_b_to_a: np.ndarray, tolerance: float) -> np.ndarray:

@@ -1,21 +1,44 @@
-"""The default network: a whole timm backbone as the trunk, and small feature-pyramid heads."""
+"""The default network: a timm backbone as the trunk, and small feature-pyramid heads."""
+
+from functools import partial
 
 import timm
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cosegnet.network.gates import steady_gates
+from cosegnet.settings import NetworkSettings
+
 
 class LightTrunk(nn.Module):
-    def __init__(self, backbone: str, weights: dict[str, Tensor] | None) -> None:
+    def __init__(self, settings: NetworkSettings, weights: dict[str, Tensor] | None) -> None:
         super().__init__()
         # A plain name only: timm would take "hf-hub:..." as something to download.
-        if backbone not in timm.list_models():
-            raise ValueError(f"timm has no model named {backbone}")
-        self.backbone = timm.create_model(backbone, pretrained=False, features_only=True)
+        if settings.backbone not in timm.list_models():
+            raise ValueError(f"timm has no model named {settings.backbone}")
+        build = partial(timm.create_model, settings.backbone, pretrained=False, features_only=True)
+        self.backbone = build()
+        strides = [s for s in self.backbone.feature_info.reduction() if s <= settings.stride]
+        if strides != self.backbone.feature_info.reduction():
+            self.backbone = build(out_indices=tuple(range(len(strides))))
+            # timm's MobileNets would still run the stages whose output they drop.
+            if stage := self.backbone.feature_info.get_dicts()[-1].get("stage"):
+                self.backbone.blocks = self.backbone.blocks[:stage]
         self.channels: list[int] = self.backbone.feature_info.channels()
-        self._stride_4 = self.backbone.feature_info.reduction().index(4)
+        self._stride_4 = strides.index(4)
         if weights is not None:
             self.backbone.load_state_dict({key: weights[key] for key in self.backbone.state_dict()})
+        if not settings.global_gates:
+            steady_gates(self.backbone)
+
+    def early_layers(self, stride: int) -> list[nn.Module]:
+        """The layers that work at `stride` or finer."""
+        levels = self.backbone.feature_info.get_dicts()
+        if not (last := [level["module"] for level in levels if level["reduction"] <= stride]):
+            return []
+        layers = list(self.backbone.modules())
+        end = layers.index(list(self.backbone.get_submodule(last[-1]).modules())[-1])
+        return [layer for layer in layers[: end + 1] if list(layer.parameters(recurse=False))]
 
     def forward(self, images: Tensor) -> list[Tensor]:
         """(N, 3, H, W) to feature maps, finest first."""

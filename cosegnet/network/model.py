@@ -15,7 +15,6 @@ from cosegnet.views import VIEWS, View
 
 _IMAGENET_MEAN = (123.675, 116.28, 103.53)
 _IMAGENET_STD = (58.395, 57.12, 57.375)
-_COARSEST_STRIDE = 32
 
 
 def as_batch(image: np.ndarray, device: torch.device) -> Tensor:
@@ -37,13 +36,14 @@ class CoSegNet(nn.Module):
 
     def __init__(self, settings: NetworkSettings, weights: dict[str, Tensor] | None = None) -> None:
         super().__init__()
+        self.settings = settings
         self.trunk: LightTrunk | VggTrunk
         heads: list[nn.Module]
         if settings.name == "vgg16_fcn":
             self.trunk = VggTrunk(weights)
             heads = [FcnHead(settings.width, weights) for _ in VIEWS]
         else:
-            self.trunk = LightTrunk(settings.backbone, weights)
+            self.trunk = LightTrunk(settings, weights)
             heads = [PyramidHead(self.trunk.channels, settings.width) for _ in VIEWS]
         self.heads = nn.ModuleDict(dict(zip(VIEWS, heads, strict=True)))
         self.to(memory_format=torch.channels_last)
@@ -56,7 +56,7 @@ class CoSegNet(nn.Module):
         """
         height, width = images.shape[2:]
         # Whole cells at every stride keep the coarse maps in register with the fine ones.
-        padding = (0, -width % _COARSEST_STRIDE, 0, -height % _COARSEST_STRIDE)
+        padding = (0, -width % self.settings.stride, 0, -height % self.settings.stride)
         padded = functional.pad(normalize(images), padding, mode="replicate")
         runs = [level.chunk(len(views)) for level in self.trunk(padded)]
         scores = [self.heads[view]([run[i] for run in runs]) for i, view in enumerate(views)]
@@ -65,8 +65,17 @@ class CoSegNet(nn.Module):
 
     @torch.inference_mode()
     def person_probability(self, image: np.ndarray, view: View) -> np.ndarray:
-        """(H, W) float32 for one uint8 image."""
-        return self(as_batch(image, self._device), [view])[0].sigmoid().cpu().numpy()
+        """(H, W) float32 for one uint8 image, from the mean log-odds over ever-halved copies.
+
+        The smaller copies show a near person whole, where the trunk would only see a part.
+        """
+        images = as_batch(image, self._device).float()
+        total = self(images, [view])
+        for _ in range(1, self.settings.scales):
+            images = functional.avg_pool2d(images, 2, ceil_mode=True)
+            coarse = self(images, [view])[None]
+            total += functional.interpolate(coarse, total.shape[1:], mode="bilinear")[0]
+        return (total[0] / self.settings.scales).sigmoid().cpu().numpy()
 
     @torch.inference_mode()
     def activations(self, image: np.ndarray) -> np.ndarray:

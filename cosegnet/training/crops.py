@@ -1,22 +1,26 @@
 """Random, augmented crops of the training pairs and their current labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from torch.utils.data import Dataset
 
-from cosegnet.data.pairs import Pair, PairReader
+from cosegnet.data.pairs import Pair, PairReader, spread
 from cosegnet.imaging import as_grey, as_rgb
 from cosegnet.settings import TrainSettings
-from cosegnet.training.augmentation import pasted, recolored, relit
-from cosegnet.training.labels import UNSURE, LabelStore
-from cosegnet.views import VIEWS, Views, each_view
+from cosegnet.training.augmentation import recolored, relit
+from cosegnet.training.labels import LabelStore, is_sure
+from cosegnet.training.pasting import Cutout, decoy_cutouts, pasted, people_cutouts
+from cosegnet.views import VIEWS, View, Views, each_view
 
 # Decoding costs more than cropping, so this many pairs stay in memory: about 0.6 GB at 640x480.
 _PAIRS_IN_MEMORY = 256
 _POINT_STEP = 4
+_MOST_PASTED_PEOPLE, _MOST_PASTED_DECOYS = 3, 2
+# A pasted person's length, as a share of the crop's side and of their own length.
+_PASTED_LENGTHS, _MAX_ENLARGEMENT = (1 / 8, 2), 3
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,9 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
     ) -> None:
         self.pairs, self.reader, self.labels, self.guesses = pairs, reader, labels, guesses
         self.settings, self.entropy = settings, entropy
-        self._memory: dict[Pair, Views[_Labelled]] = {}
+        self._memory = {pair: self._read(pair) for pair in spread(pairs, _PAIRS_IN_MEMORY)}
+        self._people = each_view(lambda view: _longer_half(self._cutouts(view, people_cutouts)))
+        self._decoys = each_view(lambda view: self._cutouts(view, decoy_cutouts))
 
     def __len__(self) -> int:
         return self.settings.steps * self.settings.accumulate * self.settings.batch_size
@@ -54,35 +60,49 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
         epoch, position = divmod(index, len(self.pairs))
         order = np.random.default_rng([*self.entropy, 0, epoch]).permutation(len(self.pairs))
         random = np.random.default_rng([*self.entropy, 1, index])
-        scene = self._load(self.pairs[order[position]])
-        donor = self._load(self.pairs[int(random.integers(len(self.pairs)))])
-        crops = [self._sample(scene[view], donor[view], random) for view in VIEWS]
+        pair = self.pairs[order[position]]
+        scene = self._memory.get(pair) or self._read(pair)
+        crops = [self._sample(scene[view], view, random) for view in VIEWS]
         return np.stack([image for image, _ in crops]), np.stack([label for _, label in crops])
 
-    def _load(self, pair: Pair) -> Views[_Labelled]:
-        if pair in self._memory:
-            return self._memory[pair]
+    def _read(self, pair: Pair) -> Views[_Labelled]:
         frames = self.reader.load(pair)
         labels, guesses = self.labels.read(pair.name), self.guesses.read(pair.name)
-        loaded = each_view(lambda view: _labelled(frames[view].image, labels[view], guesses[view]))
-        if len(self._memory) < _PAIRS_IN_MEMORY:
-            self._memory[pair] = loaded
-        return loaded
+        return each_view(lambda view: _labelled(frames[view].image, labels[view], guesses[view]))
+
+    def _cutouts(
+        self, view: View, find: Callable[[np.ndarray, np.ndarray], list[Cutout]]
+    ) -> list[Cutout]:
+        scenes = [pair[view] for pair in self._memory.values() if self.settings.paste_share]
+        return [found for scene in scenes for found in find(scene.image, scene.label[..., 0] / 255)]
 
     def _sample(
-        self, scene: _Labelled, donor: _Labelled, random: np.random.Generator
+        self, scene: _Labelled, view: View, random: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         settings = self.settings
         points = self._points_of_interest(scene, random)
         image, label = self._cut(scene, points, settings.zoom ** random.uniform(-1, 1), random)
-        if len(donor.people) and random.random() < settings.paste_share:
-            # Shrinking them makes well-outlined small people, which seeds are worst at.
-            step = settings.zoom ** random.uniform(-1, 2)
-            image, label = pasted(image, label, *self._cut(donor, donor.people, step, random))
+        for cutout, length in self._to_paste(view, random):
+            changes = length, settings.skew, settings.jitter
+            image, label = pasted(image, label, cutout, *changes, random)
         image = relit(image, settings.jitter, random)
         if image.ndim == 3 and random.random() < settings.recolor_share:
             image = recolored(image, random)
         return as_rgb(image), label
+
+    def _to_paste(self, view: View, random: np.random.Generator) -> list[tuple[Cutout, float]]:
+        """Cutouts from back to front, each with the length to give it."""
+        decoys, people, chosen = self._decoys[view], self._people[view], []
+        for _ in range(random.integers(_MOST_PASTED_DECOYS + 1) if decoys else 0):
+            decoy = decoys[random.integers(len(decoys))]
+            chosen.append((decoy, decoy.length * 2 ** random.uniform(-1, 1)))
+        if people and random.random() < self.settings.paste_share:
+            for _ in range(random.integers(_MOST_PASTED_PEOPLE) + 1):
+                person = people[random.integers(len(people))]
+                lengths = np.multiply(_PASTED_LENGTHS, self.settings.crop)
+                limits = np.log(np.minimum(lengths, _MAX_ENLARGEMENT * person.length))
+                chosen.append((person, np.exp(random.uniform(*limits))))
+        return chosen
 
     def _cut(
         self, view: _Labelled, points: np.ndarray, step: float, random: np.random.Generator
@@ -95,9 +115,9 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
             centre = random.random(2) * shape
         margin = np.minimum(size * step, shape) / 2
         y, x = np.clip(centre, margin, shape - margin) - 0.5
-        across = step * random.choice([-1, 1])
-        middle = (size - 1) / 2
-        to_source = np.array([[across, 0, x - across * middle], [0, step, y - step * middle]])
+        skewed = np.eye(2) + self.settings.skew * random.uniform(-1, 1, (2, 2))
+        linear = step * skewed * [random.choice([-1, 1]), 1]
+        to_source = np.column_stack([linear, (x, y) - linear.sum(axis=1) * (size - 1) / 2])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         image, label = (
             cv2.warpAffine(pixels, to_source, (size, size), None, flags, cv2.BORDER_REFLECT)
@@ -114,6 +134,10 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
         return np.empty((0, 2))
 
 
+def _longer_half(people: list[Cutout]) -> list[Cutout]:
+    return sorted(people, key=lambda person: person.length)[len(people) // 2 :]
+
+
 def _labelled(image: np.ndarray, label: np.ndarray, guess: np.ndarray) -> _Labelled:
     """Decoys are the last round's false alarms, and the brightest things that are not people."""
     sparse = np.s_[::_POINT_STEP, ::_POINT_STEP]
@@ -121,7 +145,7 @@ def _labelled(image: np.ndarray, label: np.ndarray, guess: np.ndarray) -> _Label
     away = cv2.dilate((label[sparse] > 0.25).astype(np.uint8), np.ones((7, 7))) == 0
     brightest = grey >= np.percentile(grey[away], 99.5) if away.any() else away
     decoys = [np.argwhere(away & kind) * _POINT_STEP for kind in (guess[sparse] > 0.3, brightest)]
-    weighted = np.dstack([label, np.abs(label - UNSURE) > 1e-4])
+    weighted = np.dstack([label, is_sure(label)])
     return _Labelled(
         image,
         np.rint(weighted * 255).astype(np.uint8),

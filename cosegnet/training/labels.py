@@ -16,6 +16,11 @@ from cosegnet.views import VIEWS, View, Views, each_view
 UNSURE = 0.5
 
 
+def is_sure(label: np.ndarray) -> np.ndarray:
+    """Allows for the rounding of a label that was stored."""
+    return np.abs(label - UNSURE) > 1e-4
+
+
 @dataclass(frozen=True)
 class LabelStore:
     folder: Path

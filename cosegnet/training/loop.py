@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -15,24 +16,27 @@ from cosegnet.checkpoint import Checkpoint
 from cosegnet.config import run_settings
 from cosegnet.data.images import write_image, write_mask
 from cosegnet.data.layouts import training_set
-from cosegnet.data.pairs import PairReader, spread
+from cosegnet.data.pairs import Pair, PairReader, spread
 from cosegnet.data.sources import data_root
 from cosegnet.devices import pick_device
 from cosegnet.errors import InputError
-from cosegnet.evaluation.metrics import Overlap
 from cosegnet.evaluation.pictures import pair_picture
+from cosegnet.evaluation.report import signals_sentence
 from cosegnet.evaluation.scoring import Scores, score, score_table
 from cosegnet.footage import RIG_PAIRS, segment_pairs
-from cosegnet.matching.warping import warp
+from cosegnet.fusion.fuser import Fuser
 from cosegnet.pipeline import CoSegmenter, Segmentation
 from cosegnet.pretrained import starting_network
 from cosegnet.seeds.factory import Seeds
 from cosegnet.settings import RunSettings
+from cosegnet.training.averaging import Learner
 from cosegnet.training.crops import Crops
 from cosegnet.training.labels import anchored_label, seed_label, votes
 from cosegnet.training.module import fit
 from cosegnet.training.run_folder import RunFolder
+from cosegnet.training.signals import Signals, held_out
 from cosegnet.training.tracking import Tracker, check_tracking
+from cosegnet.training.trust_fit import TRUST_PAIRS, fit_trust
 from cosegnet.views import VIEWS, Views, each_view
 
 logger = logging.getLogger(__name__)
@@ -58,6 +62,7 @@ class OuterLoop:
         root = data_root(settings.data, cache_folder(settings.cache_dir))
         self.dataset = training_set(root, settings.data.train_frames, settings.data.test_frames)
         self.pairs = self.dataset.train
+        self.held_out: set[Pair] = set()
         self.reader = PairReader(settings.size)
         self.reader.require_readable(self.pairs)
         seeds = Seeds(settings.seed, settings.cache_dir, self.device)
@@ -65,6 +70,7 @@ class OuterLoop:
         self.scoring_seed = seeds.for_footage(self.dataset.scored_among, self.reader)
         torch.manual_seed(settings.random_seed)
         self.network = starting_network(settings.network).to(self.device).eval()
+        self.learner = Learner(self.network, settings.train.average)
         segmenter = CoSegmenter.assemble(settings, self.network)
         self.segmenter = segmenter.fitted_to(self.reader.sample(self.pairs, RIG_PAIRS))
         # One trial pair shows up a broken seed or matcher while any earlier run is still whole.
@@ -94,9 +100,9 @@ class OuterLoop:
         start = time.monotonic()
         if number:
             tracker.log_losses(self._train(number))
-        signals = self._relabel(number)
+        signals = self._relabel(number).summary()
         scores = self._score(number)
-        print(f"round {number}: the views agree at an IoU of {signals['agreement']:.1f}")
+        print(f"round {number}: {signals_sentence(signals)}")
         if scores:
             print(score_table(scores), flush=True)
         return {"round": number, "seconds": time.monotonic() - start, **signals, "scores": scores}
@@ -104,45 +110,64 @@ class OuterLoop:
     def _train(self, number: int) -> list[float]:
         stores = self.folder.round_labels(number - 1), self.folder.round_guesses(number - 1)
         entropy = (self.settings.random_seed, number)
-        crops = Crops(self.pairs, self.reader, *stores, self.settings.train, entropy)
-        losses = fit(self.network, crops, self.device, f"round {number}: training")
-        held_out = [item.pair.name for item in self.dataset.scored] if self.dataset.is_vap else []
-        checkpoint = Checkpoint(self.settings, self.network, self.segmenter.rig, number, held_out)
-        checkpoint.save(self.folder.round_checkpoint(number))
-        checkpoint.save(self.folder.checkpoint)
+        taught = [pair for pair in self.pairs if pair not in self.held_out]
+        crops = Crops(taught, self.reader, *stores, self.settings.train, entropy)
+        losses = fit(self.learner, crops, self.device, f"round {number}: training")
+        if self.settings.fusion.learns_trust:
+            self._learn_trust()
+        self._save(number)
         return losses
 
-    def _relabel(self, number: int) -> dict[str, float]:
-        """Write this round's labels, and return the signs of their quality that need no masks."""
+    def _learn_trust(self) -> None:
+        unseen = spread([pair for pair in self.pairs if pair in self.held_out], TRUST_PAIRS)
+        segmentations = segment_pairs(self.segmenter, self.reader, unseen, None)
+        trust = fit_trust(segmentations, self.folder.round_labels(0), self.segmenter.fuser)
+        fuser = Fuser(self.settings.fusion, self.settings.crf, trust)
+        self.segmenter = replace(self.segmenter, fuser=fuser)
+
+    def _save(self, number: int) -> None:
+        tested = [item.pair.name for item in self.dataset.scored] if self.dataset.is_vap else []
+        learned = self.network, self.segmenter.rig, self.segmenter.fuser.trust
+        checkpoint = Checkpoint(self.settings, *learned, number, tested)
+        checkpoint.save(self.folder.round_checkpoint(number))
+        checkpoint.save(self.folder.checkpoint)
+
+    def _relabel(self, number: int) -> Signals:
         seed_for = None if number else self.training_seed
         pictured = [] if self.dataset.scored else spread(self.pairs, _OVERLAYS_A_ROUND)
-        agreement, valid_shares, labelled, anybody = Overlap(), [], [], False
+        signals, shows_people = Signals(), {}
         description = f"round {number}: {'seeding' if seed_for else 'labelling'}"
         for pair, segmentation in segment_pairs(
             self.segmenter, self.reader, self.pairs, description, seed_for
         ):
-            labelled.append(pair)
-            anybody |= any((guess > 0.5).any() for guess in segmentation.unfused)
-            labels = self._labels(number, pair.name, segmentation)
-            self.folder.round_labels(number).write(pair.name, labels)
-            self.folder.round_guesses(number).write(pair.name, segmentation.unfused)
-            for view in VIEWS if number == self.settings.rounds else ():
-                path = self.folder.final_labels / view / f"{pair.name}.png"
-                write_mask(path, segmentation.full_mask(view))
-            if pair in pictured:
-                path = self.folder.round_overlays(number) / f"{pair.name}.jpg"
-                write_image(path, pair_picture(segmentation, Views(None, None)))
-            own, valid = segmentation.unfused, segmentation.valid.color
-            carried = warp(own.thermal, segmentation.flows.color)
-            agreement.add((own.color > 0.5) & valid, (carried > 0.5) & valid)
-            valid_shares.append(valid.mean())
-        if number == 0 < self.settings.rounds and not anybody:
-            raise InputError(f"the seed found nobody to learn from in {len(labelled)} pairs")
-        self.pairs = labelled
-        return {
-            "agreement": agreement.pooled() if any(agreement.unions) else 0.0,
-            "valid_flow": 100 * float(np.mean(valid_shares)),
-        }
+            shows_people[pair] = any((guess > 0.5).any() for guess in segmentation.unfused)
+            self._write(number, pair.name, segmentation, pair in pictured)
+            signals.add(segmentation)
+            if pair in self.held_out:
+                signals.add_held_out(segmentation, self.folder.round_labels(0).read(pair.name))
+        self.pairs = list(shows_people)
+        if number == 0 < self.settings.rounds:
+            self._hold_out({pair for pair in self.pairs if shows_people[pair]})
+        return signals
+
+    def _hold_out(self, with_people: set[Pair]) -> None:
+        if not with_people:
+            raise InputError(f"the seed found nobody to learn from in {len(self.pairs)} pairs")
+        candidates = set(held_out(self.pairs))
+        # Where people are that rare, training needs them more.
+        if self.settings.train.hold_out and len(with_people & candidates) < len(with_people) / 2:
+            self.held_out = candidates
+
+    def _write(self, number: int, name: str, segmentation: Segmentation, picture: bool) -> None:
+        self.folder.round_labels(number).write(name, self._labels(number, name, segmentation))
+        self.folder.round_guesses(number).write(name, segmentation.unfused)
+        for view in VIEWS if number == self.settings.rounds else ():
+            write_mask(
+                self.folder.final_labels / view / f"{name}.png", segmentation.full_mask(view)
+            )
+        if picture:
+            path = self.folder.round_overlays(number) / f"{name}.jpg"
+            write_image(path, pair_picture(segmentation, Views(None, None)))
 
     def _labels(self, number: int, name: str, segmentation: Segmentation) -> Views[np.ndarray]:
         fused = segmentation.fused

@@ -16,12 +16,14 @@ from torch.nn import functional
 from torch.utils.data import DataLoader
 
 from cosegnet.errors import InputError
+from cosegnet.network.light import LightTrunk
 from cosegnet.network.model import CoSegNet
 from cosegnet.settings import TrainSettings
+from cosegnet.training.averaging import Learner
 from cosegnet.training.crops import Crops
 from cosegnet.views import VIEWS
 
-_WARM_UP_SHARE = 0.05
+_PASSES_AN_AVERAGE = 10
 
 
 def segmentation_loss(logits: Tensor, labels: Tensor, dice_weight: float) -> Tensor:
@@ -37,9 +39,9 @@ def segmentation_loss(logits: Tensor, labels: Tensor, dice_weight: float) -> Ten
 
 
 class RoundModule(lightning.LightningModule):
-    def __init__(self, network: CoSegNet, settings: TrainSettings) -> None:
+    def __init__(self, learner: Learner, settings: TrainSettings) -> None:
         super().__init__()
-        self.network = network
+        self.learner, self.network = learner, learner.student
         self.settings = settings
         self.losses: list[float] = []
 
@@ -56,6 +58,10 @@ class RoundModule(lightning.LightningModule):
             raise InputError("training diverged; lower train.lr and train.trunk_lr")
         self.log("loss", loss, prog_bar=True, logger=False)
         return loss
+
+    def on_train_batch_end(self, *_: object) -> None:
+        if (self.trainer.num_training_batches - len(self.losses)) % _PASSES_AN_AVERAGE == 0:
+            self.learner.update_average()
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         settings = self.settings
@@ -77,9 +83,9 @@ class RoundModule(lightning.LightningModule):
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def _rate_factor(self, step: int) -> float:
+        warm_up = (step + 1) / max(self.settings.warm_up * self.settings.steps, step + 1)
         if self.settings.schedule == "constant":
-            return 1.0
-        warm_up = min((step + 1) / (_WARM_UP_SHARE * self.settings.steps), 1)
+            return warm_up
         return warm_up * (1 + math.cos(math.pi * step / self.settings.steps)) / 2
 
 
@@ -93,9 +99,16 @@ class _RoundBar(TQDMProgressBar):
         self.train_progress_bar.set_description(self.description)
 
 
-def fit(network: CoSegNet, crops: Crops, device: torch.device, description: str) -> list[float]:
+def _freeze_early_layers(network: CoSegNet, stride: int) -> None:
+    """They take the most time to train, and pretrained ones gain nothing from it."""
+    if isinstance(network.trunk, LightTrunk) and network.settings.weights:
+        for layer in network.trunk.early_layers(stride):
+            layer.requires_grad_(False).eval()
+
+
+def fit(learner: Learner, crops: Crops, device: torch.device, description: str) -> list[float]:
     """Train in place, leave the network ready to predict, and return the loss of each pass."""
-    settings = crops.settings
+    settings, network = crops.settings, learner.student
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     trainer = lightning.Trainer(
@@ -109,7 +122,8 @@ def fit(network: CoSegNet, crops: Crops, device: torch.device, description: str)
         enable_checkpointing=False,
         enable_model_summary=False,
     )
-    module = RoundModule(network.train(), settings)
+    _freeze_early_layers(network.train(), settings.frozen_stride)
+    module = RoundModule(learner, settings)
     loader = DataLoader(crops, settings.batch_size, num_workers=settings.workers)
     try:
         with warnings.catch_warnings():

@@ -1,0 +1,17 @@
+"""Bringing an older checkpoint's contents up to the current format, with the same predictions."""
+
+from collections.abc import Callable
+from typing import Any
+
+
+def _from_version_1(contents: dict[str, Any]) -> None:
+    settings = contents["settings"]
+    settings["network"] |= {"stride": 32, "global_gates": True, "scales": 1}
+    settings["matcher"]["person_weight"] = 0.0
+    settings["fusion"]["trust"] = "fixed"
+    settings["crf"]["person_reach"] = 0.0
+    contents["trust"] = None
+
+
+# Each changes contents in place, from its own version to the next.
+MIGRATIONS: dict[int, Callable[[dict[str, Any]], None]] = {1: _from_version_1}
