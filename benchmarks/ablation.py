@@ -81,8 +81,8 @@ def score_alone(segmenter, scored):
     for view in VIEWS:
         overlap = Overlap()
         for item in scored:
-            probability = segmenter.segment_alone(item.pair.paths[view], view)
-            overlap.add(probability > 0.5, read_mask(item.masks[view]))
+            result = segmenter.predict(*(item.pair.paths[v] if v == view else None for v in VIEWS))
+            overlap.add(getattr(result, f"{view}_mask"), read_mask(item.masks[view]))
         results.append(overlap.pooled())
     return [*results, sum(results) / 2, None]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cosegnet.matching.warping import sample
+from cosegnet.imaging import sample
 
 
 def main() -> None:

@@ -21,6 +21,7 @@ data:
   root: null
   source: null # what to use without a root: synthetic, or vap from Kaggle
   split: null # what evaluate scores: the first of test, val and train that has masks
+  max_pairs: 2000 # the most to train on; from more, distinct ones are chosen over all the time
   train_frames: 520 # VAP layout only
   test_frames: 520
   synthetic:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from cosegnet.errors import InputError
 
 if TYPE_CHECKING:
-    from cosegnet.pipeline import CoSegmenter, Result
+    from cosegnet.pipeline import CoSegmenter
+    from cosegnet.segmentation import Result
 
 __all__ = ["CoSegmenter", "InputError", "Result"]
 __version__ = "0.1.0"

@@ -1,15 +1,37 @@
-"""Running the pipeline over many pairs, one recording at a time."""
+"""Running the pipeline over many files, overlapping reading, computing and the caller's work."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import chain, groupby, islice
+from pathlib import Path
+from typing import TypeVar
 
+import numpy as np
 from tqdm import tqdm
 
+from cosegnet.batched.transfer import batch_size
+from cosegnet.data.images import Frame, load_frame
 from cosegnet.data.pairs import Pair, PairReader, by_recording
-from cosegnet.pipeline import CoSegmenter, Segmentation
-from cosegnet.views import ModelForRecording
+from cosegnet.errors import UnreadableFileError
+from cosegnet.matching.rig import Rig
+from cosegnet.network.predictor import Predictor
+from cosegnet.pipeline import CoSegmenter
+from cosegnet.segmentation import Segmentation
+from cosegnet.threads import in_order, worker_count
+from cosegnet.views import ModelForRecording, View, Views
 
-RIG_PAIRS = 32
+Item = TypeVar("Item")
+Kind = TypeVar("Kind", bound=Hashable)
+Loaded = TypeVar("Loaded")
+Output = TypeVar("Output")
+
+_RIG_PAIRS = 32
+
+
+def fitted_to_footage(
+    segmenter: CoSegmenter, reader: PairReader, pairs: Sequence[Pair]
+) -> CoSegmenter:
+    needed = 0 if segmenter.settings.matcher.rig == "resize" else _RIG_PAIRS
+    return segmenter.fitted_to(reader.sample(pairs, needed))
 
 
 def segment_pairs(
@@ -20,13 +42,86 @@ def segment_pairs(
     seed_for: ModelForRecording | None = None,
 ) -> Iterator[tuple[Pair, Segmentation]]:
     """Segment each readable pair. With `seed_for`, a seed stands in for the segmenter's model."""
-    with tqdm(
-        desc=description, total=len(pairs), unit="pair", mininterval=1, disable=not description
-    ) as progress:
-        for name, recording in by_recording(pairs).items():
-            fitted = segmenter.fitted_to(reader.sample(recording, RIG_PAIRS))
-            if seed_for:
-                fitted = replace(fitted, model=seed_for(name))
-            for pair, frames in reader.readable(recording):
-                yield pair, fitted.segment(frames)
-                progress.update()
+    segmentations = chain.from_iterable(
+        _segment_recording(
+            segmenter.with_seed(seed_for(name)) if seed_for else segmenter, reader, part
+        )
+        for name, part in by_recording(pairs).items()
+    )
+    return _with_progress(segmentations, len(pairs), description, "pair")
+
+
+def segment_images(
+    segmenter: CoSegmenter, reader: PairReader, images: dict[str, Path], view: View
+) -> Iterator[tuple[str, np.ndarray]]:
+    """The name and the full-size person probability of each readable image from one camera."""
+
+    def load(name: str) -> tuple[tuple[int, ...], Frame]:
+        frame = load_frame(images[name], view, reader.size)
+        return frame.image.shape, frame
+
+    results = _stream(
+        segmenter, reader, images, load, lambda _, f: segmenter.segment_alone(f, view)
+    )
+    return _with_progress(results, len(images), "predicting", "image")
+
+
+def _segment_recording(
+    segmenter: CoSegmenter, reader: PairReader, pairs: Sequence[Pair]
+) -> Iterator[tuple[Pair, Segmentation]]:
+    fitted = fitted_to_footage(segmenter, reader, pairs) if len(pairs) > 1 else segmenter
+
+    def load(pair: Pair) -> tuple[tuple[Rig, Hashable], Views[Frame]]:
+        frames = reader.load(pair)
+        return (fitted.rig_for(frames), frames.map(lambda frame: frame.image.shape)), frames
+
+    return _stream(fitted, reader, pairs, load, lambda kind, batch: fitted.segment(batch, kind[0]))
+
+
+def _stream(
+    segmenter: CoSegmenter,
+    reader: PairReader,
+    items: Iterable[Item],
+    load: Callable[[Item], tuple[Kind, Loaded]],
+    segment: Callable[[Kind, list[Loaded]], list[Output]],
+) -> Iterator[tuple[Item, Output]]:
+    """Load the items and segment them, in order, in batches of neighbours of one kind."""
+    size = batch_size(segmenter.batch_device, segmenter.settings.size)
+
+    def try_to_load(item: Item) -> tuple[Kind, Loaded, Item] | UnreadableFileError:
+        try:
+            return *load(item), item
+        except UnreadableFileError as error:
+            return error
+
+    def readable() -> Iterator[tuple[Kind, Loaded, Item]]:
+        for loaded in in_order(try_to_load, items, worker_count(), ahead=size):
+            if isinstance(loaded, UnreadableFileError):
+                reader.skip(loaded)
+            else:
+                yield loaded
+
+    def batches() -> Iterator[list[tuple[Kind, Loaded, Item]]]:
+        for _, alike in groupby(readable(), lambda loaded: loaded[0]):
+            while batch := list(islice(alike, size)):
+                yield batch
+
+    def run(batch: list[tuple[Kind, Loaded, Item]]) -> Iterable[tuple[Item, Output]]:
+        kinds, loaded, sources = zip(*batch, strict=True)
+        return zip(sources, segment(kinds[0], list(loaded)), strict=True)
+
+    for results in in_order(run, batches(), _segmenting_threads(segmenter)):
+        yield from results
+
+
+def _segmenting_threads(segmenter: CoSegmenter) -> int:
+    # Seeds are large, and somebody else's matcher may not expect threads.
+    if segmenter.settings.matcher._target_ or not isinstance(segmenter.model, Predictor):
+        return 0
+    return 1 if segmenter.batch_device else worker_count()
+
+
+def _with_progress(
+    results: Iterator[Output], total: int, description: str | None, unit: str
+) -> Iterator[Output]:
+    yield from tqdm(results, description, total, unit=unit, mininterval=1, disable=not description)

@@ -1,18 +1,10 @@
-"""Pixel-grid helpers. Shapes are (height, width), and pixel centres lie on whole numbers."""
+"""Image kernels. Shapes are (height, width), and pixel centres lie on whole numbers."""
+
+from functools import singledispatch
 
 import cv2
-import numpy as np
 
-Shape = tuple[int, ...]
-
-
-def resize(image: np.ndarray, shape: Shape) -> np.ndarray:
-    """Resize to `shape[:2]`, averaging when shrinking and interpolating when growing."""
-    if image.shape[:2] == shape[:2]:
-        return image
-    shrinking = shape[0] * shape[1] < image.shape[0] * image.shape[1]
-    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
-    return cv2.resize(image, (shape[1], shape[0]), interpolation=method)
+from cosegnet.arrays import Array, Shape
 
 
 def fit_shape(shape: Shape, long_side: float) -> Shape:
@@ -25,17 +17,50 @@ def fit_shape(shape: Shape, long_side: float) -> Shape:
     return max(round(shape[0] * scale), 1), max(round(shape[1] * scale), 1)
 
 
-def pixel_grid(shape: Shape) -> np.ndarray:
-    """(H, W, 2) float32: every pixel's own (x, y)."""
-    grid = np.empty((shape[0], shape[1], 2), np.float32)
-    grid[..., 0] = np.arange(shape[1])
-    grid[..., 1] = np.arange(shape[0])[:, None]
-    return grid
+@singledispatch
+def resize(image: Array, shape: Shape) -> Array:
+    """Resize to `shape[:2]`, averaging when shrinking and interpolating when growing."""
+    if image.shape[:2] == shape[:2]:
+        return image
+    shrinking = shape[0] * shape[1] < image.shape[0] * image.shape[1]
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+    return cv2.resize(image, (shape[1], shape[0]), interpolation=method)
 
 
-def as_rgb(image: np.ndarray) -> np.ndarray:
+@singledispatch
+def halve(image: Array) -> Array:
+    """The next level of a Gaussian pyramid."""
+    return cv2.pyrDown(image)
+
+
+@singledispatch
+def blur(image: Array, sigma: float) -> Array:
+    return cv2.GaussianBlur(image, (0, 0), sigma)
+
+
+@singledispatch
+def slopes(image: Array) -> tuple[Array, Array]:
+    """Sobel's derivatives of a float image along x and y, in levels a pixel."""
+    return cv2.Sobel(image, -1, 1, 0, scale=1 / 8), cv2.Sobel(image, -1, 0, 1, scale=1 / 8)
+
+
+@singledispatch
+def blur_within_edges(values: Array, guide: Array, sigma: float, contrast: float) -> Array:
+    """Gastal and Oliveira's domain transform (SIGGRAPH 2011), along a uint8 image's edges."""
+    return cv2.ximgproc.dtFilter(guide, values, sigma, contrast)
+
+
+@singledispatch
+def sample(image: Array, points: Array) -> Array:
+    """Read `image` bilinearly at (H, W, 2) points. Points outside read the nearest edge."""
+    return cv2.remap(image, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+@singledispatch
+def as_rgb(image: Array) -> Array:
     return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if image.ndim == 2 else image
 
 
-def as_grey(image: np.ndarray) -> np.ndarray:
+@singledispatch
+def as_grey(image: Array) -> Array:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)

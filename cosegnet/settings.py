@@ -139,6 +139,7 @@ class DataSettings:
     root: str | None
     source: str | None
     split: str | None
+    max_pairs: int
     train_frames: int
     test_frames: int
     synthetic: SyntheticSettings

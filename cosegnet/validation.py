@@ -32,6 +32,7 @@ _CHOICES: dict[str, tuple[str | int | None, ...]] = {
 _RANGES: dict[str, tuple[float, float]] = {
     "size": (64, 2048),
     "random_seed": (0, 2**32 - 1),
+    "data.max_pairs": (1, math.inf),
     "data.train_frames": (1, math.inf),
     "data.test_frames": (1, math.inf),
     "seed.min_score": (0.1, 1),

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, Literal, Protocol, TypeVar
 
-import numpy as np
+from cosegnet.arrays import Array
 
 View = Literal["color", "thermal"]
 VIEWS: tuple[View, View] = ("color", "thermal")
@@ -41,7 +41,7 @@ class Views(Generic[T]):
 class PersonModel(Protocol):
     """A seed or a network: anything that looks at one view and guesses where the people are."""
 
-    def person_probability(self, image: np.ndarray, view: View) -> np.ndarray:
+    def person_probability(self, image: Array, view: View) -> Array:
         """(H, W) float32 from 0 to 1, for a uint8 image."""
 
 

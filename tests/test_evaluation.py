@@ -5,7 +5,7 @@ from cosegnet.data.pairs import Pair, PairReader, ScoredPair
 from cosegnet.evaluation.metrics import Overlap
 from cosegnet.evaluation.report import report_page
 from cosegnet.evaluation.scoring import score
-from cosegnet.pipeline import Segmentation
+from cosegnet.segmentation import Segmentation
 from cosegnet.views import Views
 
 

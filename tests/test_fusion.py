@@ -10,7 +10,7 @@ from cosegnet.data.pairs import Pair
 from cosegnet.fusion.fuser import Fuser
 from cosegnet.fusion.guidance import fill_holes, fused_guidance
 from cosegnet.fusion.unary import log_odds_fusion, max_fusion
-from cosegnet.pipeline import Segmentation
+from cosegnet.segmentation import Segmentation
 from cosegnet.training.labels import LabelStore
 from cosegnet.training.trust_fit import fit_trust
 from cosegnet.views import Views

@@ -6,14 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cosegnet.arrays import pixel_grid
 from cosegnet.config import run_settings
-from cosegnet.imaging import as_rgb, pixel_grid, resize
+from cosegnet.imaging import as_rgb, resize, sample
 from cosegnet.matching.descriptors import oriented_gradients, unit_descriptors
 from cosegnet.matching.matcher import MatchInput, SiftFlow
 from cosegnet.matching.rig import Rig, rig_landings
 from cosegnet.matching.rig_estimation import choose_rig, estimate_rig
 from cosegnet.matching.solver import cost_volume, minimize
-from cosegnet.matching.warping import consistent, inside, rescale_points, sample, warp
+from cosegnet.matching.warping import consistent, inside, rescale_points, warp
 from cosegnet.views import Views
 from tests.support import texture
 

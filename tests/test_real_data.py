@@ -9,8 +9,8 @@ from cosegnet.cli import main
 from cosegnet.config import run_settings
 from cosegnet.data.images import read_mask
 from cosegnet.data.pairs import PairReader, pair_folders
+from cosegnet.imaging import sample
 from cosegnet.matching.rig_estimation import estimate_rig
-from cosegnet.matching.warping import sample
 from cosegnet.network.model import CoSegNet
 from cosegnet.views import VIEWS, Views
 from tests.support import pooled_iou

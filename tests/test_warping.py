@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cosegnet.imaging import pixel_grid
+from cosegnet.arrays import pixel_grid
 from cosegnet.matching.warping import consistent, rescale_flow, warp
 
 

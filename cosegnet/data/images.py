@@ -7,8 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from cosegnet.arrays import Shape
 from cosegnet.errors import InputError, UnreadableFileError
-from cosegnet.imaging import Shape, as_grey, as_rgb, fit_shape, resize
+from cosegnet.imaging import as_grey, as_rgb, fit_shape, resize
 from cosegnet.views import View
 
 ImageSource = str | os.PathLike[str] | np.ndarray
@@ -53,7 +54,11 @@ def read_pixels(path: Path) -> np.ndarray:
         pixels = None
     if pixels is None:
         raise UnreadableFileError(f"cannot read {path}: it is damaged or not an image")
-    return pixels if pixels.ndim == 2 else np.ascontiguousarray(pixels[..., 2::-1])
+    if pixels.ndim == 2:
+        return pixels
+    if pixels.dtype in (np.uint8, np.uint16):  # much faster than the general way
+        return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+    return np.ascontiguousarray(pixels[..., 2::-1])
 
 
 def read_mask(path: Path) -> np.ndarray:
@@ -112,11 +117,14 @@ def _stretch_thermal(pixels: np.ndarray) -> np.ndarray:
     finite = np.isfinite(heat)
     if not finite.any():
         raise ValueError("it holds no finite value")
-    low, ambient, high = np.percentile(heat[finite], _STRETCH_PERCENTILES).astype(np.float32)
+    ordered = np.sort(heat[finite])  # vectorised, unlike the partition that `percentile` uses
+    ranks = np.multiply(_STRETCH_PERCENTILES, (len(ordered) - 1) / 100)
+    below, above = ordered[ranks.astype(int)], ordered[np.ceil(ranks).astype(int)]
+    low, ambient, high = below + (above - below) * np.float32(ranks % 1)
     # A cold sky or a black timestamp bar gets at most a third of the range.
     if high > ambient:
         low = max(low, ambient - (high - ambient) / 2)
-    heat = np.clip(np.nan_to_num(heat, nan=low), low, high)
+    heat = (heat if finite.all() else np.nan_to_num(heat, nan=low)).clip(low, high)
     # A blank wall has no range but its noise, which must not be blown up into shapes.
     noise = np.abs(np.diff(heat, axis=1)).mean()
     span = max(high - low, _MIN_RANGE_OVER_NOISE * noise) or 1.0

@@ -5,7 +5,7 @@ import numpy as np
 
 from cosegnet.imaging import as_grey, as_rgb, resize
 from cosegnet.matching.warping import warp
-from cosegnet.pipeline import Segmentation
+from cosegnet.segmentation import Segmentation
 from cosegnet.views import VIEWS, Views
 
 _PREDICTED = np.array([255, 60, 60], np.uint8)

@@ -13,7 +13,7 @@ from cosegnet.errors import UnreadableFileError
 from cosegnet.evaluation.metrics import Overlap
 from cosegnet.evaluation.pictures import pair_picture
 from cosegnet.matching.warping import warp
-from cosegnet.pipeline import Segmentation, full_size
+from cosegnet.segmentation import Segmentation, full_size
 from cosegnet.views import VIEWS, Views
 
 Scores = dict[str, Any]

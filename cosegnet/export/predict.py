@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from cosegnet.checkpoint import Checkpoint
 from cosegnet.config import STAGE_KEYS, refuse_other_keys, run_settings
@@ -14,8 +13,10 @@ from cosegnet.data.images import read_pixels, write_mask
 from cosegnet.data.pairs import Pair, PairReader, index_images, pair_folders
 from cosegnet.devices import pick_device
 from cosegnet.errors import InputError, UnreadableFileError
-from cosegnet.footage import segment_pairs
-from cosegnet.pipeline import CoSegmenter, Segmentation
+from cosegnet.footage import segment_images, segment_pairs
+from cosegnet.forecast import Forecast
+from cosegnet.pipeline import CoSegmenter
+from cosegnet.segmentation import Segmentation
 from cosegnet.views import VIEWS, ModelForRecording, View, Views
 
 _SEED_KEYS = ("seed", "network", "cache_dir", "experiment")
@@ -75,7 +76,7 @@ def _pairs(inputs: Views[Path]) -> list[Pair]:
 
 def _trained(checkpoint: Path, overrides: Sequence[str]) -> CoSegmenter:
     refuse_other_keys(overrides, ("device", *STAGE_KEYS), "predict with a checkpoint")
-    device = run_settings(overrides).device
+    device = run_settings(overrides).device if overrides else "auto"
     return CoSegmenter.from_checkpoint(Checkpoint.load(checkpoint), overrides, device)
 
 
@@ -89,11 +90,15 @@ def _predict_pairs(
     else:
         segmenter, reader, seed_for = _seeded(pairs, overrides)
     out.mkdir(parents=True, exist_ok=True)
+    forecast = Forecast(len(pairs), out)
     for pair, segmentation in segment_pairs(segmenter, reader, pairs, "predicting", seed_for):
-        for view in VIEWS:
-            write_mask(out / view / f"{pair.name}.png", segmentation.full_mask(view))
+        files = [out / view / f"{pair.name}.png" for view in VIEWS]
+        for view, path in zip(VIEWS, files, strict=True):
+            write_mask(path, segmentation.full_mask(view))
         if save_flow:
-            _write_flow(out / "flow" / f"{pair.name}.npz", segmentation)
+            files.append(out / "flow" / f"{pair.name}.npz")
+            _write_flow(files[-1], segmentation)
+        forecast.wrote(files)
     return reader.skipped
 
 
@@ -124,11 +129,10 @@ def _predict_alone(
     images: dict[str, Path], view: View, out: Path, segmenter: CoSegmenter
 ) -> list[str]:
     reader = PairReader(segmenter.settings.size)
-    for name, path in tqdm(images.items(), "predicting", unit="image"):
-        try:
-            write_mask(out / view / f"{name}.png", segmenter.segment_alone(path, view) > 0.5)
-        except UnreadableFileError as error:
-            reader.skip(error)
+    forecast = Forecast(len(images), out)
+    for name, probability in segment_images(segmenter, reader, images, view):
+        write_mask(path := out / view / f"{name}.png", probability > 0.5)
+        forecast.wrote([path])
     if len(reader.skipped) == len(images):
         raise InputError(f"no readable image among {len(images)}")
     return reader.skipped

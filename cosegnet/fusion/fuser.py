@@ -1,14 +1,13 @@
 """From both views' own probabilities and the flows between them to one view's final probability."""
 
-from dataclasses import asdict
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, fields
 
-import numpy as np
-
+from cosegnet.arrays import Array, is_batch, namespace
 from cosegnet.errors import InputError
-from cosegnet.fusion.crf import dense_crf
+from cosegnet.fusion.crf import CrfParameters, dense_crf
 from cosegnet.fusion.guidance import fill_holes, fused_guidance
-from cosegnet.fusion.regions import refine_regions
+from cosegnet.fusion.regions import Patch, refine_regions
 from cosegnet.fusion.trust import Trust, evidence
 from cosegnet.fusion.unary import log_odds_fusion, max_fusion
 from cosegnet.imaging import as_rgb
@@ -23,53 +22,66 @@ class Fuser:
     ) -> None:
         self.settings, self.crf_settings = settings, crf
         self.trust = trust if settings.learns_trust else None
-        solve = dense_crf
+        self._parameters = CrfParameters(*(getattr(crf, f.name) for f in fields(CrfParameters)))
+        self._crf = dense_crf
         if crf.name == "pydensecrf":
             try:
                 from cosegnet.fusion.reference_crf import reference_crf
             except ImportError:
                 raise InputError("crf=pydensecrf needs `pip install pydensecrf2`") from None
-            solve = reference_crf
-        parameters = asdict(crf)
-        del parameters["name"], parameters["person_reach"]
-        self.crf = partial(solve, **parameters)
+            self._crf = reference_crf
 
     def fuse(
         self,
         view: View,
-        images: Views[np.ndarray],
-        probabilities: Views[np.ndarray],
-        flow: np.ndarray,
-        valid: np.ndarray,
-    ) -> np.ndarray:
+        images: Views[Array],
+        probabilities: Views[Array],
+        flow: Array,
+        valid: Array,
+    ) -> Array:
         """(H, W) float32 on `view`'s grid. `flow` leads from there to the other view."""
         images, probabilities = (on_grid_of(view, pair, flow) for pair in (images, probabilities))
-        unary = np.where(valid, self.fixed_unary(view, probabilities), probabilities[view])
+        fixed = self.fixed_unary(view, probabilities)
+        unary = namespace(valid).where(valid, fixed, probabilities[view])
         if self.trust:
             where, features = evidence(images, probabilities, valid)
             unary[where] = self.trust.corrected(features, unary[where])
         if self.settings.guidance == "own":
             return self.refine(unary, images[view])
-        other = fill_holes(images.opposite(view), valid)
-        color, thermal = (images.color, other) if view == "color" else (other, images.thermal)
-        return self.refine(unary, fused_guidance(color, thermal))
 
-    def refine(self, probability: np.ndarray, guidance: np.ndarray) -> np.ndarray:
+        def guidance() -> Array:
+            other = fill_holes(images.opposite(view), valid)
+            if view == "color":
+                return fused_guidance(images.color, other)
+            return fused_guidance(other, images.thermal)
+
+        return self._refine(unary, guidance)
+
+    def refine(self, probability: Array, image: Array) -> Array:
         """The CRF alone, guided by a grey or three-channel image."""
-        probability, guidance, crf = probability.clip(0, 1), as_rgb(guidance), self.crf_settings
-        if crf.person_reach and crf.iterations:
-            reaches = crf.person_reach, crf.bilateral_sigma
-            return refine_regions(probability, guidance, self.crf, *reaches)
-        return self.crf(probability, guidance)
+        return self._refine(probability, lambda: as_rgb(image))
 
-    def fixed_unary(self, view: View, probabilities: Views[np.ndarray]) -> np.ndarray:
+    def fixed_unary(self, view: View, probabilities: Views[Array]) -> Array:
         """Fuse two probabilities on one grid by the configured rule, with nothing learned."""
         if self.settings.unary == "own":
             return probabilities[view]
-        color, thermal = probabilities.map(lambda probability: probability.clip(0, 1))
         if self.settings.unary == "max":
-            return max_fusion(color, thermal)
+            return max_fusion(*probabilities.map(lambda probability: probability.clip(0, 1)))
         # In the dark, the colour view is sure that nobody is there. It must not have a veto.
-        color = np.maximum(color, self.settings.color_floor)
+        color = probabilities.color.clip(min=self.settings.color_floor)
         share = self.settings.thermal_weight
-        return log_odds_fusion(color, thermal, 2 - 2 * share, 2 * share)
+        return log_odds_fusion(color, probabilities.thermal, 2 - 2 * share, 2 * share)
+
+    def _refine(self, probability: Array, guidance: Callable[[], Array]) -> Array:
+        probability, crf = probability.clip(0, 1), self.crf_settings
+        if crf.person_reach and crf.iterations:
+            reaches = crf.person_reach, crf.bilateral_sigma
+            return refine_regions(probability, guidance, self._solve, *reaches)
+        return self._solve([Patch(probability, guidance(), crf.bilateral_sigma)])[0]
+
+    def _solve(self, patches: Sequence[Patch]) -> list[Array]:
+        if is_batch(patches[0].probability):
+            from cosegnet.batched.crf import solve_patches
+
+            return solve_patches(patches, self._parameters)
+        return [self._crf(**asdict(self._parameters) | vars(patch)) for patch in patches]

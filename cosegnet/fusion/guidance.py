@@ -1,33 +1,31 @@
 """The image whose edges the CRF follows (Choi et al., section 2.4.2)."""
 
-import cv2
-import numpy as np
-
-from cosegnet.imaging import resize
+from cosegnet.arrays import Array, as_bytes, as_float, copy_of, grid_shape, has_channels, namespace
+from cosegnet.imaging import halve, resize
 
 
-def fused_guidance(color: np.ndarray, thermal: np.ndarray) -> np.ndarray:
+def fused_guidance(color: Array, thermal: Array) -> Array:
     """Red, green and thermal as (H, W, 3) uint8, from two images on one grid."""
-    guidance = color.copy()
+    guidance = copy_of(color)
     guidance[..., 2] = thermal
     return guidance
 
 
-def fill_holes(image: np.ndarray, valid: np.ndarray) -> np.ndarray:
+def fill_holes(image: Array, valid: Array) -> Array:
     """Replace what is not `valid` with a smooth continuation, so that holes make no edges."""
-    if valid.all():
-        return image
-    weight = valid.astype(np.float32)[..., None]
-    filled = _continued(np.atleast_3d(image) * weight, weight).reshape(image.shape)
-    return np.clip(np.rint(filled), 0, 255).astype(np.uint8)
+    xp = namespace(image)
+    if has_channels(image):  # NumPy is slow to broadcast along a short last axis
+        valid = xp.stack([valid] * image.shape[-1], axis=-1)
+    filling = as_bytes(_coarser(as_float(image * valid), as_float(valid)))
+    return xp.where(valid, image, resize(filling, grid_shape(image)))
 
 
-def _continued(weighted: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Push-pull: whatever weight a pixel lacks is made up from the next coarser level."""
-    if max(weight.shape) == 1:
-        return weighted / np.maximum(weight, 1e-12)
-    half, half_weight = (np.atleast_3d(cv2.pyrDown(level)) for level in (weighted, weight))
+def _coarser(weighted: Array, weight: Array) -> Array:
+    """Push-pull: the pyramid's next level, with the weight that it lacks from the one after."""
+    weighted, weight = halve(weighted), halve(weight)
+    if max(grid_shape(weight)) == 1:
+        return weighted / weight.clip(min=1e-12)
     # Letting a little weight count as enough keeps the fill close to the hole's own rim.
-    gain = 1 / np.maximum(half_weight, 0.25)
-    coarse = _continued(half * gain, half_weight * gain)
-    return weighted + (1 - weight) * np.atleast_3d(resize(coarse, weight.shape))
+    gain = 1 / weight.clip(min=0.25)
+    weighted, weight = weighted * gain, weight * gain
+    return weighted + (1 - weight) * resize(_coarser(weighted, weight), grid_shape(weight))

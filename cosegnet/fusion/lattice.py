@@ -48,7 +48,7 @@ def build_lattice(guidance: np.ndarray, position_sigma: float, color_sigma: floa
     ((2, 6, 4), 8)
     """
     height, width = guidance.shape[:2]
-    projection = _lattice_basis() / np.array([position_sigma] * 2 + [color_sigma] * 3)
+    projection = lattice_basis() / np.array([position_sigma] * 2 + [color_sigma] * 3)
     shifts = _key_shifts(np.abs(projection) @ np.array([width, height, 255, 255, 255]))
     # NumPy asks for huge pages and numba does not, so the big arrays are made here.
     corners = np.empty((height, CORNERS, width), np.uint32)
@@ -59,7 +59,7 @@ def build_lattice(guidance: np.ndarray, position_sigma: float, color_sigma: floa
     return Lattice(corners, weights, neighbors, mass)
 
 
-def _lattice_basis() -> np.ndarray:
+def lattice_basis() -> np.ndarray:
     """Return the (5, 5) map from features, in sigmas, to lattice coordinates."""
     axis = np.arange(1, CORNERS)
     zero_sum_plane = np.triu(np.ones((CORNERS, AXES)))

@@ -62,6 +62,11 @@ def mean_field(
     return logits
 
 
+def spatial_taps(sigma: float, longest_side: int) -> np.ndarray:
+    radius = min(math.ceil(3 * sigma), longest_side)
+    return np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+
+
 class _BilateralFilter:
     """B, on the permutohedral lattice."""
 
@@ -89,8 +94,8 @@ class _SpatialFilter:
 
     def __init__(self, shape: tuple[int, ...], sigma: float) -> None:
         height, width = shape
-        self.radius = min(math.ceil(3 * sigma), max(shape))
-        gaussian = np.exp(-0.5 * (np.arange(-self.radius, self.radius + 1) / sigma) ** 2)
+        gaussian = spatial_taps(sigma, max(shape))
+        self.radius = len(gaussian) // 2
         # n is separable too.
         self.row_norm, self.column_norm = (
             np.convolve(np.pad(np.ones(size), self.radius), gaussian, "valid").astype(np.float32)

@@ -3,43 +3,79 @@
 One reach for the whole image either erases far people or is too short to mend near ones.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import singledispatch
 
 import cv2
 import numpy as np
+
+from cosegnet.arrays import Array, copy_of, namespace
 
 # In pixels. A pedestrian 25 px tall covers about 150.
 _SPECK_AREA = 16
 _MIN_MARGIN = 3
 
 
+@dataclass(frozen=True)
+class Patch:
+    """One CRF to solve. Patches of many sizes can be solved together."""
+
+    probability: Array
+    guidance: Array
+    bilateral_sigma: float
+
+
+SolvePatches = Callable[[Sequence[Patch]], list[Array]]
+
+
+@dataclass(frozen=True)
+class Region:
+    label: int
+    image: tuple[slice, ...]  # picks its image out of a batch; empty for one image
+    x: int
+    y: int
+    width: int
+    height: int
+    area: int
+
+    def window(self, margin: int) -> tuple[slice, ...]:
+        rows = slice(max(self.y - margin, 0), self.y + self.height + margin)
+        return *self.image, rows, slice(max(self.x - margin, 0), self.x + self.width + margin)
+
+
+@singledispatch
+def connected_regions(mask: Array) -> tuple[Array, list[Region]]:
+    """Each pixel's label, 0 outside the bool `mask`, and the 8-connected regions."""
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    return labels, [Region(label, (), *boxes[label].tolist()) for label in range(1, count)]
+
+
 def refine_regions(
-    probability: np.ndarray,
-    guidance: np.ndarray,
-    crf: Callable[..., np.ndarray],
+    probability: Array,
+    guidance: Callable[[], Array],
+    solve: SolvePatches,
     reach: float,
     max_sigma: float,
-) -> np.ndarray:
-    """Run `crf` around each region over 0.5, with a sigma of `reach` times the root of its area.
+) -> Array:
+    """Solve around each region over 0.5, with a sigma of `reach` times the root of its area.
 
     Specks are dropped, and pixels far from every region keep their (H, W) `probability`.
+    `guidance` is only called if there is anybody to refine.
     """
-    _, regions, boxes, _ = cv2.connectedComponentsWithStats((probability > 0.5).astype(np.uint8))
-    refined = probability.copy()
+    labels, regions = connected_regions(probability > 0.5)
+    refined = copy_of(probability)
     # Smaller regions come last, so that a large neighbour's long reach does not decide for them.
-    for index in 1 + np.argsort(-boxes[1:, cv2.CC_STAT_AREA], kind="stable"):
-        x, y, width, height, area = boxes[index]
-        sigma = float(np.clip(reach * np.sqrt(area), 1, max_sigma))
-        margin = int(sigma) + _MIN_MARGIN
-        window = np.s_[
-            max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin
-        ]
-        own = regions[window] == index
-        if area < _SPECK_AREA:
-            refined[window][own] = 0
-            continue
-        distance = cv2.distanceTransform((~own).astype(np.uint8), cv2.DIST_L2, 3)
-        near = own | ((distance < margin) & (regions[window] == 0))
-        result = crf(probability[window], guidance[window], bilateral_sigma=sigma)
-        refined[window][near] = result[near]
+    regions.sort(key=lambda region: (-region.area, region.y, region.x))
+    people = [region for region in regions if region.area >= _SPECK_AREA]
+    if people:
+        guide = guidance()
+        sigmas = [min(max(reach * person.area**0.5, 1), max_sigma) for person in people]
+        windows = [p.window(int(s) + _MIN_MARGIN) for p, s in zip(people, sigmas, strict=True)]
+        patches = [Patch(probability[w], guide[w], s) for w, s in zip(windows, sigmas, strict=True)]
+        for person, window, result in zip(people, windows, solve(patches), strict=True):
+            free = (labels[window] == person.label) | (labels[window] == 0)
+            refined[window] = namespace(result).where(free, result, refined[window])
+    for speck in regions[len(people) :]:
+        refined[speck.window(0)] *= labels[speck.window(0)] != speck.label
     return refined

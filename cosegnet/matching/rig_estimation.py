@@ -6,16 +6,18 @@ and noise cancel, then fit the stretch, the perspective and the lens bend.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
 from scipy import fft
 
-from cosegnet.imaging import Shape, as_grey, fit_shape, pixel_grid, resize
-from cosegnet.matching.descriptors import STRIDE, oriented_gradients
+from cosegnet.arrays import Shape, pixel_grid
+from cosegnet.imaging import as_grey, blur, fit_shape, resize, sample
+from cosegnet.matching.descriptors import STRIDE, descriptor_shape, oriented_gradients
 from cosegnet.matching.rig import Rig, monomials, to_pixels, to_unit
 from cosegnet.matching.solver import cost_volume
-from cosegnet.matching.warping import inside, sample
+from cosegnet.matching.warping import inside
 from cosegnet.views import Views
 
 Images = Views[np.ndarray]
@@ -68,23 +70,28 @@ def alignment(rig: Rig, pairs: Sequence[Images]) -> float:
 
 def _edges(image: np.ndarray, shape: Shape) -> np.ndarray:
     """Edge directions less their local mean: upright structure alone is no evidence."""
-    edges = oriented_gradients(resize(image, shape))[..., :2].copy()
-    return edges - cv2.GaussianBlur(edges, (0, 0), 3.0)
+    edges = oriented_gradients(resize(image, shape), harmonics=1)
+    return edges - blur(edges, 3.0)
 
 
 def _aligned_edges(rig: Rig, pairs: Sequence[Images], size: int) -> list[Images]:
     """Both views' edges on the thermal grid, and zero where the views do not overlap."""
-    shape = _common_shape(rig, pairs[0].thermal.shape, size)
-    landing = rig.thermal_to_color(to_unit(pixel_grid(shape), shape))
     color_shape = fit_shape(pairs[0].color.shape, size)
-    points = to_pixels(landing, color_shape)
+    shape = _common_shape(rig, pairs[0].thermal.shape, size)
+    points, overlap = _color_under_thermal(rig, color_shape, shape)
     aligned = []
     for pair in pairs:
-        color = _edges(sample(resize(as_grey(pair.color), color_shape), points), shape)
-        overlap = resize(inside(points, color_shape).astype(np.float32), color.shape) > 0.99
-        edges = Views(color, _edges(pair.thermal, shape))
-        aligned.append(Views(*(view * overlap[..., None] for view in edges)))
+        color = sample(resize(as_grey(pair.color), color_shape), points)
+        aligned.append(Views(color, pair.thermal).map(lambda image: _edges(image, shape) * overlap))
     return aligned
+
+
+@lru_cache(maxsize=2)
+def _color_under_thermal(rig: Rig, color: Shape, thermal: Shape) -> tuple[np.ndarray, np.ndarray]:
+    """Each thermal pixel's colour position, and the cells in which all of them have one."""
+    points = to_pixels(rig.thermal_to_color(to_unit(pixel_grid(thermal), thermal)), color)
+    overlap = resize(inside(points, color).astype(np.float32), descriptor_shape(thermal)) > 0.99
+    return points, overlap[..., None]
 
 
 def _common_shape(rig: Rig, thermal: Shape, size: int) -> Shape:

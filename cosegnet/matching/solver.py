@@ -7,47 +7,64 @@ A cost volume is (H, L, L, W): row, vertical shift, horizontal shift, column. Wi
 last, every inner loop runs over contiguous memory and is vectorised.
 """
 
+from functools import singledispatch
+
 import numpy as np
 from numba import njit
 
+from cosegnet.arrays import Array, beside, contiguous, grid_shape, namespace
+from cosegnet.matching.descriptors import mean_descriptor
 
-def cost_volume(source: np.ndarray, target: np.ndarray, radius: int, pool: int) -> np.ndarray:
+
+def cost_volume(source: Array, target: Array, radius: int, pool: int) -> Array:
     """Minus the dot product of (h, w, C) descriptors, for every shift up to `radius` cells.
 
     Each node of the volume averages `pool` x `pool` cells. For unit descriptors this cost is half
     the squared distance, up to a constant.
     """
-    height, width, channels = source.shape
-    rows, columns = -(-height // pool) * pool, -(-width // pool) * pool
-    padded_source = np.zeros((channels, rows, columns), np.float32)
-    padded_source[:, :height, :width] = source.transpose(2, 0, 1)
+    xp, (height, width) = namespace(source), grid_shape(source)
+
+    def planes(descriptors: Array, margin: int, fill: Array) -> Array:
+        """Channels first, with whole nodes and a margin around them."""
+        shape = [-(-side // pool) * pool + 2 * margin for side in (height, width)]
+        leading = *descriptors.shape[:-3], descriptors.shape[-1]
+        padded = xp.empty((*leading, *shape), dtype=xp.float32, device=descriptors.device)
+        padded[:] = fill
+        window = np.s_[..., margin : margin + height, margin : margin + width]
+        padded[window] = xp.moveaxis(descriptors, -1, -3)
+        return padded
+
     # Beyond the edge lies the mean descriptor, so leaving the image is neither good nor bad.
-    padded_target = np.empty((channels, rows + 2 * radius, columns + 2 * radius), np.float32)
-    padded_target[:] = target.mean(axis=(0, 1))[:, None, None]
-    padded_target[:, radius : radius + height, radius : radius + width] = target.transpose(2, 0, 1)
-    return _correlate(padded_source, padded_target, 2 * radius + 1, pool)
+    beyond = xp.moveaxis(mean_descriptor(target), -1, -3)
+    return correlate(planes(source, 0, 0), planes(target, radius, beyond), 2 * radius + 1, pool)
 
 
-def minimize(
-    costs: np.ndarray, alpha: float, truncation: float, gamma: float, iterations: int
-) -> np.ndarray:
+def minimize(costs: Array, alpha: float, truncation: float, gamma: float, iterations: int) -> Array:
     """The (H, W, 2) whole-cell shifts (u, v) of low energy; `truncation` is Liu's d."""
-    labels = costs.shape[1]
+    labels, columns = costs.shape[-2:]
     distance = np.abs(np.arange(labels, dtype=np.float32) - labels // 2)
-    data = costs + np.float32(gamma) * (distance[:, None, None] + distance[None, :, None])
-    data_by_column = _transposed(data)
+    data = costs + beside(np.float32(gamma) * (distance[:, None, None] + distance[:, None]), costs)
+    data_by_column = contiguous(data.swapaxes(-4, -1))
     evidence = data
     for _ in range(iterations):
-        vertical = _messages(evidence, alpha, truncation)
-        horizontal = _messages(data_by_column + _transposed(vertical), alpha, truncation)
-        evidence = data + _transposed(horizontal)
-    belief = evidence + _messages(evidence, alpha, truncation)
-    v, u = np.divmod(belief.reshape(len(belief), labels * labels, -1).argmin(axis=1), labels)
-    return np.stack([u, v], axis=2) - labels // 2
+        vertical = messages(evidence, alpha, truncation)
+        horizontal = messages(data_by_column + vertical.swapaxes(-4, -1), alpha, truncation)
+        evidence = data + horizontal.swapaxes(-4, -1)
+    belief = evidence + messages(evidence, alpha, truncation)
+    best = belief.reshape(*belief.shape[:-3], labels * labels, columns).argmin(axis=-2)
+    return namespace(costs).stack([best % labels, best // labels], axis=-1) - labels // 2
 
 
-def _transposed(volume: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(volume.transpose(3, 1, 2, 0))
+@singledispatch
+def correlate(source: Array, target: Array, labels: int, pool: int) -> Array:
+    """The cost volume of (C, h, w) descriptors; `target` is `labels - 1` larger each way."""
+    return _correlate(source, target, labels, pool)
+
+
+@singledispatch
+def messages(evidence: Array, alpha: float, truncation: float) -> Array:
+    """For every node, the sum of the messages that reach it from above and from below."""
+    return _messages(contiguous(evidence), alpha, truncation)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -73,7 +90,6 @@ def _correlate(source: np.ndarray, target: np.ndarray, labels: int, pool: int) -
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _messages(evidence: np.ndarray, alpha: float, truncation: float) -> np.ndarray:
-    """For every node, the sum of the messages that reach it from above and from below."""
     rows = len(evidence)
     total = np.zeros_like(evidence)
     for step in (1, -1):

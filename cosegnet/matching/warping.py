@@ -4,28 +4,25 @@ A flow from a to b is (Ha, Wa, 2) float32 on a's grid: `(x, y) + flow[y, x]` is 
 position in b's own pixels.
 """
 
-import cv2
 import numpy as np
 
-from cosegnet.imaging import Shape, pixel_grid, resize
+from cosegnet.arrays import Array, Shape, grid_of, grid_shape, pixel_grid
+from cosegnet.imaging import resize, sample
 from cosegnet.views import View, Views
 
 
-def landing_points(flow: np.ndarray) -> np.ndarray:
-    return pixel_grid(flow.shape) + flow
+def landing_points(flow: Array) -> Array:
+    return grid_of(flow) + flow
 
 
-def sample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Read `image` bilinearly at (H, W, 2) points. Points outside read the nearest edge."""
-    return cv2.remap(image, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-
-
-def inside(points: np.ndarray, shape: Shape) -> np.ndarray:
+def inside(points: Array, shape: Shape) -> Array:
     x, y = points[..., 0], points[..., 1]
-    return (x >= -0.5) & (x <= shape[1] - 0.5) & (y >= -0.5) & (y <= shape[0] - 0.5)
+    return (abs(x - (shape[1] - 1) / 2) <= shape[1] / 2) & (
+        abs(y - (shape[0] - 1) / 2) <= shape[0] / 2
+    )
 
 
-def warp(image_b: np.ndarray, flow_a_to_b: np.ndarray) -> np.ndarray:
+def warp(image_b: Array, flow_a_to_b: Array) -> Array:
     """Image b as seen on a's grid.
 
     >>> one_right = np.float32([[[1, 0], [1, 0], [1, 0]]])
@@ -35,26 +32,25 @@ def warp(image_b: np.ndarray, flow_a_to_b: np.ndarray) -> np.ndarray:
     return sample(image_b, landing_points(flow_a_to_b))
 
 
-def on_grid_of(view: View, pair: Views[np.ndarray], flow: np.ndarray) -> Views[np.ndarray]:
+def on_grid_of(view: View, pair: Views[Array], flow: Array) -> Views[Array]:
     """Both arrays as `view` sees them. `flow` leads from there to the other view."""
     other = warp(pair.opposite(view), flow)
     return Views(pair.color, other) if view == "color" else Views(other, pair.thermal)
 
 
-def consistent(flow_a_to_b: np.ndarray, flow_b_to_a: np.ndarray, tolerance: float) -> np.ndarray:
+def consistent(flow_a_to_b: Array, flow_b_to_a: Array, tolerance: float) -> Array:
     """(Ha, Wa) bool: the flow lands inside b and returns to within `tolerance` pixels (L1).
 
     This is Choi et al.'s equation 2, with the return flow read where the first one lands.
     """
     there = landing_points(flow_a_to_b)
-    miss = np.abs(sample(landing_points(flow_b_to_a), there) - pixel_grid(flow_a_to_b.shape))
-    return inside(there, flow_b_to_a.shape) & (miss[..., 0] + miss[..., 1] <= tolerance)
+    miss = abs(sample(flow_b_to_a, there) + flow_a_to_b)
+    return inside(there, grid_shape(flow_b_to_a)) & (miss[..., 0] + miss[..., 1] <= tolerance)
 
 
 def rescale_points(points: np.ndarray, old_shape: Shape, new_shape: Shape) -> np.ndarray:
     """Where (..., 2) points of an image lie once the image is resized."""
-    scale = np.array([new_shape[1] / old_shape[1], new_shape[0] / old_shape[0]], np.float32)
-    return (points + 0.5) * scale - 0.5
+    return (points + 0.5) * _scale(old_shape, new_shape) - 0.5
 
 
 def rescale_flow(flow_a_to_b: np.ndarray, old_b: Shape, new_a: Shape, new_b: Shape) -> np.ndarray:
@@ -63,7 +59,14 @@ def rescale_flow(flow_a_to_b: np.ndarray, old_b: Shape, new_a: Shape, new_b: Sha
     if (old_a[:2], old_b[:2]) == (new_a[:2], new_b[:2]):
         return flow_a_to_b
     # Interpolate only what a plain resize does not explain, so that the edges stay exact.
-    residual = landing_points(flow_a_to_b) - rescale_points(pixel_grid(old_a), old_a, old_b)
-    grid = pixel_grid(new_a)
-    landing = rescale_points(grid, new_a, old_b) + resize(residual, new_a)
-    return rescale_points(landing, old_b, new_b) - grid
+    residual = landing_points(flow_a_to_b) - rescale_points(grid_of(flow_a_to_b), old_a, old_b)
+    flow = resize(residual * _scale(old_b, new_b), new_a)
+    # A plain resize's own flow is separable, which spares a 4K image several 66 MB arrays.
+    row, column = pixel_grid((1, new_a[1])), pixel_grid((new_a[0], 1))
+    flow += (rescale_points(row, new_a, new_b) - row) * np.float32([1, 0])
+    flow[..., 1] += (rescale_points(column, new_a, new_b) - column)[..., 1]
+    return flow
+
+
+def _scale(old_shape: Shape, new_shape: Shape) -> np.ndarray:
+    return np.array([new_shape[1] / old_shape[1], new_shape[0] / old_shape[0]], np.float32)

@@ -1,4 +1,4 @@
-"""The two-headed network, on tensors for training and on single images for prediction."""
+"""The two-headed network."""
 
 from collections.abc import Sequence
 
@@ -24,8 +24,10 @@ def as_batch(image: np.ndarray, device: torch.device) -> Tensor:
 
 def normalize(images: Tensor) -> Tensor:
     """(N, 3, H, W) levels from 0 to 255, scaled as ImageNet weights expect."""
-    mean, std = torch.tensor([_IMAGENET_MEAN, _IMAGENET_STD], device=images.device)[..., None, None]
-    return (images - mean) / std
+    # Broadcasting whole rows is several times faster than broadcasting three channels.
+    row = torch.tensor([_IMAGENET_MEAN, _IMAGENET_STD], device=images.device)[:, None]
+    mean, std = row.repeat(1, images.shape[3], 1)
+    return (images.permute(0, 2, 3, 1) - mean).div_(std).permute(0, 3, 1, 2)
 
 
 class CoSegNet(nn.Module):
@@ -57,32 +59,14 @@ class CoSegNet(nn.Module):
         height, width = images.shape[2:]
         # Whole cells at every stride keep the coarse maps in register with the fine ones.
         padding = (0, -width % self.settings.stride, 0, -height % self.settings.stride)
-        padded = functional.pad(normalize(images), padding, mode="replicate")
-        runs = [level.chunk(len(views)) for level in self.trunk(padded)]
+        padded = (
+            functional.pad(images.float(), padding, mode="replicate") if any(padding) else images
+        )
+        runs = [level.chunk(len(views)) for level in self.trunk(normalize(padded))]
         scores = [self.heads[view]([run[i] for run in runs]) for i, view in enumerate(views)]
         logits = functional.interpolate(torch.cat(scores), padded.shape[2:], mode="bilinear")
         return logits[:, 0, :height, :width]
 
-    @torch.inference_mode()
-    def person_probability(self, image: np.ndarray, view: View) -> np.ndarray:
-        """(H, W) float32 for one uint8 image, from the mean log-odds over ever-halved copies.
-
-        The smaller copies show a near person whole, where the trunk would only see a part.
-        """
-        images = as_batch(image, self._device).float()
-        total = self(images, [view])
-        for _ in range(1, self.settings.scales):
-            images = functional.avg_pool2d(images, 2, ceil_mode=True)
-            coarse = self(images, [view])[None]
-            total += functional.interpolate(coarse, total.shape[1:], mode="bilinear")[0]
-        return (total[0] / self.settings.scales).sigmoid().cpu().numpy()
-
-    @torch.inference_mode()
-    def activations(self, image: np.ndarray) -> np.ndarray:
-        """The trunk's (H / 4, W / 4, C) activations for one uint8 image."""
-        features = self.trunk.stride_4_activations(normalize(as_batch(image, self._device)))
-        return features[0].permute(1, 2, 0).cpu().numpy()
-
     @property
-    def _device(self) -> torch.device:
+    def device(self) -> torch.device:
         return next(self.parameters()).device

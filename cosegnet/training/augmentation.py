@@ -3,11 +3,13 @@
 import cv2
 import numpy as np
 
+_LEVELS = np.linspace(0, 1, 256)
+
 
 def relit(image: np.ndarray, strength: float, random: np.random.Generator) -> np.ndarray:
     """Random gamma, contrast and brightness."""
     gamma, contrast, brightness = random.uniform(-strength, strength, 3)
-    levels = np.linspace(0, 1, 256) ** np.exp(gamma) * np.exp(contrast) + brightness / 4
+    levels = _LEVELS ** np.exp(gamma) * np.exp(contrast) + brightness / 4
     return cv2.LUT(image, np.rint(levels.clip(0, 1) * 255).astype(np.uint8))
 
 

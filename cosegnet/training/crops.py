@@ -1,22 +1,25 @@
 """Random, augmented crops of the training pairs and their current labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from torch.utils.data import Dataset
 
+from cosegnet.arrays import as_bytes
 from cosegnet.data.pairs import Pair, PairReader, spread
 from cosegnet.imaging import as_grey, as_rgb
 from cosegnet.settings import TrainSettings
 from cosegnet.training.augmentation import recolored, relit
 from cosegnet.training.labels import LabelStore, is_sure
-from cosegnet.training.pasting import Cutout, decoy_cutouts, pasted, people_cutouts
+from cosegnet.training.pasting import Cutout, decoy_cutouts, paste, people_cutouts
 from cosegnet.views import VIEWS, View, Views, each_view
 
-# Decoding costs more than cropping, so this many pairs stay in memory: about 0.6 GB at 640x480.
-_PAIRS_IN_MEMORY = 256
+# Decoding costs more than cropping, so this many pairs stay in memory: about 0.3 GB at 640x480.
+_PAIRS_IN_MEMORY = 128
+# A round reads at most one pair for this many that it crops. The next round reads others.
+_CROPS_A_READ = 8
 _POINT_STEP = 4
 _MOST_PASTED_PEOPLE, _MOST_PASTED_DECOYS = 3, 2
 # A pasted person's length, as a share of the crop's side and of their own length.
@@ -49,32 +52,45 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
     ) -> None:
         self.pairs, self.reader, self.labels, self.guesses = pairs, reader, labels, guesses
         self.settings, self.entropy = settings, entropy
-        self._memory = {pair: self._read(pair) for pair in spread(pairs, _PAIRS_IN_MEMORY)}
-        self._people = each_view(lambda view: _longer_half(self._cutouts(view, people_cutouts)))
-        self._decoys = each_view(lambda view: self._cutouts(view, decoy_cutouts))
+        self._memory: dict[Pair, Views[_Labelled]] = {}
+        people: Views[list[Cutout]] = Views([], [])
+        self._decoys: Views[list[Cutout]] = Views([], [])
+        for pair in spread(pairs, _PAIRS_IN_MEMORY) if settings.paste_share else ():
+            for view, scene in zip(VIEWS, self._scene(pair), strict=True):
+                label = scene.label[..., 0] / np.float32(255)
+                people[view].extend(people_cutouts(scene.image, label))
+                self._decoys[view].extend(decoy_cutouts(scene.image, label))
+        self._people = people.map(_longer_half)
+        self._order = self._pair_order()
 
     def __len__(self) -> int:
         return self.settings.steps * self.settings.accumulate * self.settings.batch_size
 
     def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]:
-        epoch, position = divmod(index, len(self.pairs))
-        order = np.random.default_rng([*self.entropy, 0, epoch]).permutation(len(self.pairs))
         random = np.random.default_rng([*self.entropy, 1, index])
-        pair = self.pairs[order[position]]
-        scene = self._memory.get(pair) or self._read(pair)
+        scene = self._scene(self.pairs[self._order[index]])
         crops = [self._sample(scene[view], view, random) for view in VIEWS]
         return np.stack([image for image, _ in crops]), np.stack([label for _, label in crops])
 
-    def _read(self, pair: Pair) -> Views[_Labelled]:
-        frames = self.reader.load(pair)
-        labels, guesses = self.labels.read(pair.name), self.guesses.read(pair.name)
-        return each_view(lambda view: _labelled(frames[view].image, labels[view], guesses[view]))
+    def _pair_order(self) -> np.ndarray:
+        """Each item's pair. The round works through random groups that fit in memory."""
+        random = np.random.default_rng([*self.entropy, 0])
+        read = random.permutation(len(self.pairs))
+        read = read[: max(len(self) // _CROPS_A_READ, _PAIRS_IN_MEMORY)]
+        groups = np.array_split(read, -(-len(read) // _PAIRS_IN_MEMORY))
+        repeats = -(-len(self) // len(read))
+        return np.concatenate([random.permutation(g) for g in groups for _ in range(repeats)])
 
-    def _cutouts(
-        self, view: View, find: Callable[[np.ndarray, np.ndarray], list[Cutout]]
-    ) -> list[Cutout]:
-        scenes = [pair[view] for pair in self._memory.values() if self.settings.paste_share]
-        return [found for scene in scenes for found in find(scene.image, scene.label[..., 0] / 255)]
+    def _scene(self, pair: Pair) -> Views[_Labelled]:
+        if pair not in self._memory:
+            if len(self._memory) == _PAIRS_IN_MEMORY:
+                del self._memory[next(iter(self._memory))]
+            frames = self.reader.load(pair)
+            labels, guesses = self.labels.read(pair.name), self.guesses.read(pair.name)
+            self._memory[pair] = each_view(
+                lambda view: _labelled(frames[view].image, labels[view], guesses[view])
+            )
+        return self._memory[pair]
 
     def _sample(
         self, scene: _Labelled, view: View, random: np.random.Generator
@@ -83,8 +99,7 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
         points = self._points_of_interest(scene, random)
         image, label = self._cut(scene, points, settings.zoom ** random.uniform(-1, 1), random)
         for cutout, length in self._to_paste(view, random):
-            changes = length, settings.skew, settings.jitter
-            image, label = pasted(image, label, cutout, *changes, random)
+            paste(image, label, cutout, length, settings.skew, settings.jitter, random)
         image = relit(image, settings.jitter, random)
         if image.ndim == 3 and random.random() < settings.recolor_share:
             image = recolored(image, random)
@@ -145,10 +160,9 @@ def _labelled(image: np.ndarray, label: np.ndarray, guess: np.ndarray) -> _Label
     away = cv2.dilate((label[sparse] > 0.25).astype(np.uint8), np.ones((7, 7))) == 0
     brightest = grey >= np.percentile(grey[away], 99.5) if away.any() else away
     decoys = [np.argwhere(away & kind) * _POINT_STEP for kind in (guess[sparse] > 0.3, brightest)]
-    weighted = np.dstack([label, is_sure(label)])
     return _Labelled(
         image,
-        np.rint(weighted * 255).astype(np.uint8),
+        cv2.merge([as_bytes(label * 255), is_sure(label) * np.uint8(255)]),
         np.argwhere(person) * _POINT_STEP,
         [points for points in decoys if len(points)],
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from cosegnet.data.images import read_probability, write_probability
 from cosegnet.matching.warping import warp
-from cosegnet.pipeline import Segmentation
+from cosegnet.segmentation import Segmentation
 from cosegnet.views import VIEWS, View, Views, each_view
 
 UNSURE = 0.5

@@ -1,6 +1,5 @@
 """The outer loop: seed and fuse, then train, match and fuse again in every round."""
 
-import logging
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,29 +16,32 @@ from cosegnet.config import run_settings
 from cosegnet.data.images import write_image, write_mask
 from cosegnet.data.layouts import training_set
 from cosegnet.data.pairs import Pair, PairReader, spread
+from cosegnet.data.selection import select_pairs
 from cosegnet.data.sources import data_root
 from cosegnet.devices import pick_device
 from cosegnet.errors import InputError
 from cosegnet.evaluation.pictures import pair_picture
 from cosegnet.evaluation.report import signals_sentence
 from cosegnet.evaluation.scoring import Scores, score, score_table
-from cosegnet.footage import RIG_PAIRS, segment_pairs
+from cosegnet.footage import fitted_to_footage, segment_pairs
+from cosegnet.forecast import announce
 from cosegnet.fusion.fuser import Fuser
-from cosegnet.pipeline import CoSegmenter, Segmentation
+from cosegnet.pipeline import CoSegmenter
 from cosegnet.pretrained import starting_network
 from cosegnet.seeds.factory import Seeds
+from cosegnet.segmentation import Segmentation
 from cosegnet.settings import RunSettings
 from cosegnet.training.averaging import Learner
 from cosegnet.training.crops import Crops
+from cosegnet.training.estimate import estimate_run
 from cosegnet.training.labels import anchored_label, seed_label, votes
-from cosegnet.training.module import fit
+from cosegnet.training.module import Fit, fit
 from cosegnet.training.run_folder import RunFolder
 from cosegnet.training.signals import Signals, held_out
 from cosegnet.training.tracking import Tracker, check_tracking
 from cosegnet.training.trust_fit import TRUST_PAIRS, fit_trust
 from cosegnet.views import VIEWS, Views, each_view
 
-logger = logging.getLogger(__name__)
 _OVERLAYS_A_ROUND = 12
 
 
@@ -60,11 +62,15 @@ class OuterLoop:
         self.device = pick_device(settings.device)
         check_tracking(settings)
         root = data_root(settings.data, cache_folder(settings.cache_dir))
-        self.dataset = training_set(root, settings.data.train_frames, settings.data.test_frames)
-        self.pairs = self.dataset.train
-        self.held_out: set[Pair] = set()
+        dataset = training_set(root, settings.data.train_frames, settings.data.test_frames)
         self.reader = PairReader(settings.size)
-        self.reader.require_readable(self.pairs)
+        self.reader.require_readable(dataset.train)
+        self.pairs = select_pairs(dataset.train, settings.data.max_pairs, self.reader)
+        scored = (
+            dataset.scored if dataset.is_vap else spread(dataset.scored, settings.data.max_pairs)
+        )
+        self.dataset = replace(dataset, train=self.pairs, scored=scored)
+        self.held_out: set[Pair] = set()
         seeds = Seeds(settings.seed, settings.cache_dir, self.device)
         self.training_seed = seeds.for_footage(self.pairs, self.reader)
         self.scoring_seed = seeds.for_footage(self.dataset.scored_among, self.reader)
@@ -72,13 +78,16 @@ class OuterLoop:
         self.network = starting_network(settings.network).to(self.device).eval()
         self.learner = Learner(self.network, settings.train.average)
         segmenter = CoSegmenter.assemble(settings, self.network)
-        self.segmenter = segmenter.fitted_to(self.reader.sample(self.pairs, RIG_PAIRS))
-        # One trial pair shows up a broken seed or matcher while any earlier run is still whole.
-        next(segment_pairs(self.segmenter, self.reader, self.pairs, None, self.training_seed))
+        self.segmenter = fitted_to_footage(segmenter, self.reader, self.pairs)
+        # The trial also shows up a broken seed or matcher while any earlier run is still whole.
+        self.cost = estimate_run(
+            settings, self.dataset, self.reader, self.segmenter, self.training_seed, self.network
+        )
 
     def run(self) -> list[str]:
         self.folder.start(self.settings, self.dataset)
-        logger.info("%d pairs to train on, %d to score", len(self.pairs), len(self.dataset.scored))
+        work = f"{len(self.pairs)} pairs to train on, {len(self.dataset.scored)} to score"
+        announce(work, *self.cost, self.folder.path)
         tracker = Tracker(self.settings, self.folder.path)
         records: list[dict[str, Any]] = []
         try:
@@ -98,25 +107,29 @@ class OuterLoop:
 
     def _round(self, number: int, tracker: Tracker) -> dict[str, Any]:
         start = time.monotonic()
+        record: dict[str, Any] = {"round": number, "data_wait": None}
         if number:
-            tracker.log_losses(self._train(number))
+            trained = self._train(number)
+            tracker.log_losses(trained.losses)
+            record["data_wait"] = trained.data_wait
         signals = self._relabel(number).summary()
         scores = self._score(number)
         print(f"round {number}: {signals_sentence(signals)}")
         if scores:
             print(score_table(scores), flush=True)
-        return {"round": number, "seconds": time.monotonic() - start, **signals, "scores": scores}
+        return {**record, "seconds": time.monotonic() - start, **signals, "scores": scores}
 
-    def _train(self, number: int) -> list[float]:
+    def _train(self, number: int) -> Fit:
         stores = self.folder.round_labels(number - 1), self.folder.round_guesses(number - 1)
         entropy = (self.settings.random_seed, number)
         taught = [pair for pair in self.pairs if pair not in self.held_out]
         crops = Crops(taught, self.reader, *stores, self.settings.train, entropy)
-        losses = fit(self.learner, crops, self.device, f"round {number}: training")
+        trained = fit(self.learner, crops, self.device, f"round {number}: training")
+        self.segmenter = CoSegmenter.assemble(self.settings, self.network, self.segmenter.rig)
         if self.settings.fusion.learns_trust:
             self._learn_trust()
         self._save(number)
-        return losses
+        return trained
 
     def _learn_trust(self) -> None:
         unseen = spread([pair for pair in self.pairs if pair in self.held_out], TRUST_PAIRS)

@@ -3,7 +3,10 @@
 import logging
 import math
 import signal
+import time
 import warnings
+from copy import deepcopy
+from dataclasses import dataclass
 from typing import Any
 
 import pytorch_lightning as lightning
@@ -13,13 +16,13 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 from torch.nn import functional
-from torch.utils.data import DataLoader
 
 from cosegnet.errors import InputError
 from cosegnet.network.light import LightTrunk
 from cosegnet.network.model import CoSegNet
 from cosegnet.settings import TrainSettings
 from cosegnet.training.averaging import Learner
+from cosegnet.training.batches import Batches
 from cosegnet.training.crops import Crops
 from cosegnet.views import VIEWS
 
@@ -106,8 +109,28 @@ def _freeze_early_layers(network: CoSegNet, stride: int) -> None:
             layer.requires_grad_(False).eval()
 
 
-def fit(learner: Learner, crops: Crops, device: torch.device, description: str) -> list[float]:
-    """Train in place, leave the network ready to predict, and return the loss of each pass."""
+@dataclass(frozen=True)
+class Fit:
+    losses: list[float]  # of each pass
+    data_wait: float  # percent of the time
+
+
+def seconds_a_pass(network: CoSegNet, settings: TrainSettings) -> float:
+    """Time a copy of the network on blank crops."""
+    network = deepcopy(network)
+    _freeze_early_layers(network.train(), settings.frozen_stride)
+    shape = 2 * settings.batch_size, settings.crop, settings.crop, 3
+    images = torch.zeros(shape, device=network.device).permute(0, 3, 1, 2)
+    with torch.random.fork_rng([network.device] if images.is_cuda else []):
+        for _ in range(2):  # the first pass also sets up the kernels
+            start = time.monotonic()
+            network(images, VIEWS).mean().backward()
+            images[0, 0, 0, 0].item()  # waits for the device
+    return time.monotonic() - start
+
+
+def fit(learner: Learner, crops: Crops, device: torch.device, description: str) -> Fit:
+    """Train in place, and leave the network ready to predict."""
     settings, network = crops.settings, learner.student
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
@@ -124,15 +147,15 @@ def fit(learner: Learner, crops: Crops, device: torch.device, description: str) 
     )
     _freeze_early_layers(network.train(), settings.frozen_stride)
     module = RoundModule(learner, settings)
-    loader = DataLoader(crops, settings.batch_size, num_workers=settings.workers)
+    batches, start = Batches(crops), time.monotonic()
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="pytorch_lightning")
-            trainer.fit(module, loader)
+            trainer.fit(module, batches)
     except SystemExit:
         # Lightning answers a termination signal by exiting with 0, as if all had gone well.
         stop = SystemExit(128 + signal.SIGTERM) if trainer.received_sigterm else KeyboardInterrupt()
         raise stop from None
     network.zero_grad()
     network.to(device).eval()
-    return module.losses
+    return Fit(module.losses, 100 * batches.seconds_waited / (time.monotonic() - start))

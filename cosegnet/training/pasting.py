@@ -14,6 +14,7 @@ from cosegnet.imaging import as_grey, resize
 from cosegnet.training.augmentation import relit
 
 _RIM = 6
+_SOFT_REACH = 4
 _MIN_AREA = 30
 _DECOYS_AN_IMAGE = 3
 _DECOY_PERCENTILE = 99.5
@@ -64,7 +65,7 @@ def _cutouts(image: np.ndarray, mask: np.ndarray, is_person: bool) -> list[Cutou
     return cutouts
 
 
-def pasted(
+def paste(
     image: np.ndarray,
     label: np.ndarray,
     cutout: Cutout,
@@ -72,10 +73,10 @@ def pasted(
     skew: float,
     jitter: float,
     random: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Put `cutout` somewhere in front, about `length` pixels long.
+) -> None:
+    """Put `cutout` somewhere in front, about `length` pixels long, in place.
 
-    `label` is (H, W, 2): the person probability and its weight.
+    `label` is (H, W, 2) float32: the person probability and its weight.
     """
     scale = length / cutout.length * np.exp([0, random.uniform(-_MAX_STRETCH, _MAX_STRETCH)])
     shape = tuple(np.maximum(cutout.cover.shape * scale, 3).astype(int))
@@ -85,10 +86,18 @@ def pasted(
         linear = cv2.getRotationMatrix2D((0, 0), random.uniform(-110, 110), 1)[:, :2] @ linear
     canvas = image.shape[1::-1]
     shift = random.random(2) * canvas - linear @ (random.uniform(0.2, 0.8, 2) * shape[::-1])
-    placing = np.column_stack([linear, shift])
-    pixels = resize(cutout.image, shape)
-    pixels = cv2.warpAffine(pixels, placing, canvas, borderMode=cv2.BORDER_REPLICATE)
-    cover = cv2.warpAffine(resize(cutout.cover.astype(np.float32), shape), placing, canvas)
-    soft = cv2.GaussianBlur(cover, (0, 0), random.uniform(0.3, 1))
-    image = cv2.blendLinear(relit(pixels, jitter, random), image, soft, 1 - soft)
-    return image, label + (np.array([cutout.is_person, 1], np.float32) - label) * cover[..., None]
+    # Most cutouts are small, so only their own box is worked on.
+    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * shape[::-1] @ linear.T + shift
+    left, top = np.maximum(corners.min(axis=0) - _SOFT_REACH, 0).astype(int)
+    right, bottom = np.minimum(corners.max(axis=0) + _SOFT_REACH, canvas).astype(int)
+    box, size = np.s_[top:bottom, left:right], (right - left, bottom - top)
+    placing = np.column_stack([linear, shift - (left, top)])
+    softness = random.uniform(0.3, 1)
+    pixels = resize(relit(cutout.image, jitter, random), shape)
+    pixels = cv2.warpAffine(pixels, placing, size, borderMode=cv2.BORDER_REPLICATE)
+    cover = cv2.warpAffine(resize(cutout.cover.astype(np.float32), shape), placing, size)
+    soft = cv2.GaussianBlur(cover, (0, 0), softness)
+    image[box] = cv2.blendLinear(pixels, image[box], soft, 1 - soft)
+    for plane, value in enumerate((cutout.is_person, 1)):
+        behind = label[box][..., plane]
+        behind += (value - behind) * cover

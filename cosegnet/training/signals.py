@@ -8,7 +8,7 @@ import numpy as np
 
 from cosegnet.evaluation.metrics import Overlap
 from cosegnet.matching.warping import warp
-from cosegnet.pipeline import Segmentation
+from cosegnet.segmentation import Segmentation
 from cosegnet.training.labels import is_sure
 from cosegnet.views import Views
 

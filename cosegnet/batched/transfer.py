@@ -1,0 +1,45 @@
+"""Taking images to a device in one batch, and bringing the results back."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from cosegnet.views import Views, each_view
+
+# In pixels, for each GB of the device: 32 pairs of 640x480 on 48 GB.
+_PIXELS_A_GIGABYTE, _MOST_AT_ONCE = 275_000, 32
+
+
+def batch_size(device: torch.device | None, long_side: int) -> int:
+    if device is None:
+        return 1
+    gigabytes = torch.cuda.mem_get_info(device)[1] / 2**30 if device.type == "cuda" else 4
+    return int(np.clip(gigabytes * _PIXELS_A_GIGABYTE / long_side**2, 1, _MOST_AT_ONCE))
+
+
+def run_batch(
+    function: Callable[[Any], Any], items: Sequence[Any], device: torch.device | None
+) -> list[Any]:
+    """`function` of each item: one by one without a `device`, and else of them all, stacked on it.
+
+    An item is an array or `Views` of them. A result is either of those, or a tuple of them.
+    """
+    if device is None:
+        return [function(item) for item in items]
+    return _unstacked(function(_stacked(items, device)))
+
+
+def _stacked(items: Sequence[Any], device: torch.device) -> Any:
+    if isinstance(items[0], Views):
+        return each_view(lambda view: _stacked([item[view] for item in items], device))
+    return torch.from_numpy(np.stack(items)).to(device)
+
+
+def _unstacked(result: Any) -> list[Any]:
+    if isinstance(result, Views):
+        return list(map(Views, *result.map(_unstacked)))
+    if isinstance(result, tuple):
+        return list(zip(*map(_unstacked, result), strict=True))
+    return list(result.contiguous().cpu().numpy())

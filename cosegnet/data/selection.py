@@ -1,0 +1,64 @@
+"""Choosing the pairs of a long recording that are worth training on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from tqdm import tqdm
+
+from cosegnet.data.images import load_frame
+from cosegnet.data.pairs import Pair, PairReader, spread
+from cosegnet.errors import UnreadableFileError
+from cosegnet.imaging import resize
+from cosegnet.threads import in_order, worker_count
+
+# Only this many pairs are opened for each that is wanted, however long the footage is.
+_LOOKED_AT = 10
+_STILL_SHARE = 0.1
+# A pedestrian 25 px tall in a 640x480 frame changes one of these cells by more than this.
+_THUMBNAIL, _CHANGE = (48, 64), 16
+_TIMESTAMP_ROWS = 3
+
+
+def select_pairs(pairs: Sequence[Pair], count: int, reader: PairReader) -> list[Pair]:
+    """All of `pairs` if there are at most `count`. Else up to `count` that differ, over all time.
+
+    A tenth of the places go to scenes in which nothing moves, which are the empty ones.
+    """
+    if len(pairs) <= count:
+        return list(pairs)
+    candidates = spread(pairs, _LOOKED_AT * count)
+    thumbnails = in_order(_thumbnail, candidates, worker_count())
+    longest_gap = len(candidates) / (_STILL_SHARE * count)
+    is_still: dict[int, bool] = {}
+    seen: set[int] = set()
+    last_index, last = 0, None
+    for index, thumbnail in enumerate(tqdm(thumbnails, "choosing pairs", len(candidates))):
+        if isinstance(thumbnail, UnreadableFileError):
+            reader.skip(thumbnail)
+            continue
+        unchanged = last is not None and _alike(thumbnail, last)
+        if unchanged:
+            is_still[last_index] = True
+        # Even a scene that never changes is taken now and then, for the light of other hours.
+        due = not unchanged or index - last_index >= longest_gap
+        if due and (fingerprint := hash(thumbnail.tobytes())) not in seen:
+            seen.add(fingerprint)
+            is_still[index], last_index, last = unchanged, index, thumbnail
+    still, moving = ([i for i in is_still if is_still[i] == kind] for kind in (True, False))
+    chosen = spread(still, max(int(_STILL_SHARE * count), count - len(moving)))
+    chosen += spread(moving, count - len(chosen))
+    return [candidates[index] for index in sorted(chosen)]
+
+
+def _thumbnail(pair: Pair) -> np.ndarray | UnreadableFileError:
+    """From the thermal view, in which people show at any hour and light does not flicker."""
+    try:
+        frame = load_frame(pair.paths.thermal, "thermal", 4 * max(_THUMBNAIL))
+    except UnreadableFileError as error:
+        return error
+    return resize(frame.image, _THUMBNAIL)[_TIMESTAMP_ROWS:-_TIMESTAMP_ROWS]
+
+
+def _alike(a: np.ndarray, b: np.ndarray) -> bool:
+    change = a.astype(np.int16) - b
+    return bool(np.abs(change - np.median(change)).max() <= _CHANGE)

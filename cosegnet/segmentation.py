@@ -1,0 +1,63 @@
+"""What the pipeline gives for one pair, at the working size and at each camera's own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cosegnet.arrays import Shape
+from cosegnet.data.images import Frame
+from cosegnet.imaging import resize
+from cosegnet.matching.warping import rescale_flow
+from cosegnet.views import View, Views, each_view
+
+
+@dataclass(frozen=True)
+class Result:
+    """Every array is in its own camera's full-size pixels. Without a camera, its fields are None.
+
+    `(x, y) + flow_a_to_b[y, x]` is the position in image b that matches (x, y) in image a.
+    """
+
+    color_mask: np.ndarray | None = None  # bool (H, W)
+    thermal_mask: np.ndarray | None = None
+    color_probability: np.ndarray | None = None  # float32 (H, W)
+    thermal_probability: np.ndarray | None = None
+    flow_color_to_thermal: np.ndarray | None = None  # float32 (H, W, 2)
+    flow_thermal_to_color: np.ndarray | None = None
+    color_valid: np.ndarray | None = None  # bool (H, W): passed the consistency check
+    thermal_valid: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """One pair's stages at the working size; the methods give them at full size."""
+
+    frames: Views[Frame]
+    unfused: Views[np.ndarray]
+    fused: Views[np.ndarray]
+    flows: Views[np.ndarray]  # each leads from its view to the other
+    valid: Views[np.ndarray]
+
+    def full_probability(self, view: View) -> np.ndarray:
+        return full_size(self.fused[view], self.frames[view].full_shape)
+
+    def full_mask(self, view: View) -> np.ndarray:
+        return self.full_probability(view) > 0.5
+
+    def full_flow(self, view: View) -> np.ndarray:
+        own, other = self.frames[view], self.frames.opposite(view)
+        return rescale_flow(self.flows[view], other.image.shape, own.full_shape, other.full_shape)
+
+    def full_valid(self, view: View) -> np.ndarray:
+        return resize(self.valid[view] * np.uint8(255), self.frames[view].full_shape) > 127
+
+    def result(self) -> Result:
+        probabilities = each_view(self.full_probability)
+        masks = probabilities.map(lambda probability: probability > 0.5)
+        return Result(
+            *masks, *probabilities, *each_view(self.full_flow), *each_view(self.full_valid)
+        )
+
+
+def full_size(probability: np.ndarray, shape: Shape) -> np.ndarray:
+    return resize(probability.astype(np.float32, copy=False), shape).clip(0, 1)
