@@ -8,7 +8,9 @@ from safetensors.torch import save_file
 
 from cosegnet.config import run_settings
 from cosegnet.errors import InputError
+from cosegnet.network.folding import folded
 from cosegnet.network.model import CoSegNet, normalize
+from cosegnet.network.predictor import Predictor
 from cosegnet.pretrained import starting_network
 from cosegnet.training.averaging import Learner
 from cosegnet.training.module import segmentation_loss
@@ -20,9 +22,26 @@ VGG = run_settings(["network=vgg16_fcn", "network.weights=null", "network.width=
 
 @pytest.mark.parametrize("settings", [LIGHT, replace(LIGHT, backbone="resnet18", stride=8), VGG])
 def test_any_size_gives_a_full_map_and_stride_4_activations(settings):
-    network, image = CoSegNet(settings).eval(), np.zeros((52, 76), np.uint8)
+    network, image = Predictor(CoSegNet(settings)), np.zeros((52, 76), np.uint8)
     assert network.person_probability(image, "thermal").shape == (52, 76)
     assert network.activations(image).shape[:2] == (13, 19)
+
+
+@pytest.mark.parametrize(
+    ("backbone", "folds"),
+    [("mobilenetv3_large_100", True), ("resnet18", True), ("resnetv2_18", False)],
+)
+def test_folding_keeps_the_function(backbone, folds):
+    torch.manual_seed(0)
+    network, images = CoSegNet(replace(LIGHT, backbone=backbone)), torch.rand(2, 3, 48, 64) * 255
+    with torch.no_grad():
+        for _ in range(30):  # moves the running statistics off their start
+            network(images, VIEWS)
+    fast = folded(network)
+    torch.testing.assert_close(
+        fast(images, VIEWS), network.eval()(images, VIEWS), atol=2e-3, rtol=0
+    )
+    assert any(isinstance(layer, torch.nn.BatchNorm2d) for layer in fast.modules()) != folds
 
 
 def test_a_views_loss_reaches_the_trunk_and_only_its_own_head():

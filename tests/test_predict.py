@@ -130,11 +130,11 @@ def test_damaged_foreign_and_newer_checkpoints_are_named(model, tmp_path):
             CoSegmenter.load(tmp_path / name)
 
 
-def test_prediction_loads_neither_lightning_nor_transformers(model, files, tmp_path):
+def test_prediction_loads_no_training_package(model, files, tmp_path):
     arguments = [f"--color={files[0]}", f"--thermal={files[1]}", f"--checkpoint={model}"]
     script = (
         "import sys; from cosegnet.cli import main; assert main() == 0;"
-        "assert not {'pytorch_lightning', 'transformers'} & set(sys.modules)"
+        "assert not {'pytorch_lightning', 'transformers', 'wandb'} & set(sys.modules)"
     )
     command = [sys.executable, "-c", script, "predict", "--out=out", *arguments]
     subprocess.run(command, cwd=tmp_path, check=True)

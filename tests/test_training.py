@@ -18,7 +18,8 @@ from cosegnet.fusion.trust import WEIGHT_COUNT, Trust
 from cosegnet.imaging import as_grey, resize
 from cosegnet.training.crops import Crops
 from cosegnet.training.labels import UNSURE, LabelStore, anchored_label, seed_label
-from cosegnet.training.pasting import Cutout, decoy_cutouts, pasted, people_cutouts
+from cosegnet.training.module import Fit
+from cosegnet.training.pasting import Cutout, decoy_cutouts, paste, people_cutouts
 from tests.support import QUICK_RUN, error_line, read_json
 
 
@@ -206,10 +207,8 @@ def test_only_both_heads_together_move_a_label_off_the_seed(seed, expected):
 @pytest.mark.parametrize("is_person", [True, False])
 def test_a_pasted_cutout_brings_its_own_label(is_person):
     cutout = Cutout(np.full((40, 20), 200, np.uint8), np.ones((40, 20), bool), is_person)
-    unsure = np.broadcast_to(np.float32([UNSURE, 0]), (64, 64, 2))
-    image, label = pasted(
-        np.zeros((64, 64), np.uint8), unsure, cutout, 20, 0.1, 0, np.random.default_rng(0)
-    )
+    image, label = np.zeros((64, 64), np.uint8), np.full((64, 64, 2), [UNSURE, 0], np.float32)
+    paste(image, label, cutout, 20, 0.1, 0, np.random.default_rng(0))
     assert 100 < (image > 100).sum() < 260
     np.testing.assert_allclose(label[image > 195].mean(axis=0), [is_person, 1], atol=0.02)
     assert (label[image == 0] == [UNSURE, 0]).all()
@@ -230,7 +229,7 @@ def test_trust_and_seed_match_come_from_pairs_that_are_never_trained_on(
 
     def record(learner, crops, *_):
         taught.update(pair.name for pair in crops.pairs)
-        return []
+        return Fit([], 0)
 
     def learn(segmentations, *_):
         assert {pair.name for pair, _ in segmentations} == names - taught != set()
