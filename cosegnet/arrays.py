@@ -55,6 +55,11 @@ def beside(values: np.ndarray, like: Array) -> Array:
     return namespace(like).tensor(values[None], device=like.device) if is_batch(like) else values
 
 
+def log_odds(probability: Array) -> Array:
+    probability = probability.clip(1e-4, 1 - 1e-4)
+    return namespace(probability).log(probability / (1 - probability))
+
+
 def from_log_odds(odds: Array) -> Array:
     return 1 / (1 + namespace(odds).exp(-odds.clip(min=-80)))  # float32 overflows past 88
 

@@ -148,7 +148,7 @@ def test_the_whole_pipeline_gives_the_same_masks(
 ):
     def load(name):
         segmenter = CoSegmenter.load(trained_run / "model.ckpt", overrides, name)
-        trust = Trust(tuple(np.linspace(-0.05, 0.05, WEIGHT_COUNT).tolist()))
+        trust = Trust(tuple(np.linspace(-0.5, 0.5, WEIGHT_COUNT).tolist()))
         return replace(
             segmenter, fuser=Fuser(segmenter.settings.fusion, segmenter.settings.crf, trust)
         )

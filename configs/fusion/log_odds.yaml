@@ -1,6 +1,6 @@
 unary: log_odds # log_odds, max, or own for no fusion
 thermal_weight: 0.6 # thermal's share of the log-odds
 color_floor: 0.07 # the lowest person probability that the colour view may put forward
-trust: learned # training learns corrections to those two, pixel by pixel; or fixed
+trust: learned # training learns how that share varies with light and contrast; or fixed
 guidance: fused # fused (red, green, thermal) or own
 tolerance: 8.0 # pixels (L1) by which the flow's round trip may miss

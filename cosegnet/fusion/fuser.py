@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields
 
-from cosegnet.arrays import Array, is_batch, namespace
+from cosegnet.arrays import Array, grid_shape, is_batch, namespace
 from cosegnet.errors import InputError
 from cosegnet.fusion.crf import CrfParameters, dense_crf
 from cosegnet.fusion.guidance import fill_holes, fused_guidance
 from cosegnet.fusion.regions import Patch, refine_regions
-from cosegnet.fusion.trust import Trust, evidence
+from cosegnet.fusion.trust import Trust, conditions
 from cosegnet.fusion.unary import log_odds_fusion, max_fusion
-from cosegnet.imaging import as_rgb
+from cosegnet.imaging import as_rgb, resize
 from cosegnet.matching.warping import on_grid_of
 from cosegnet.settings import CrfSettings, FusionSettings
 from cosegnet.views import View, Views
@@ -41,11 +41,8 @@ class Fuser:
     ) -> Array:
         """(H, W) float32 on `view`'s grid. `flow` leads from there to the other view."""
         images, probabilities = (on_grid_of(view, pair, flow) for pair in (images, probabilities))
-        fixed = self.fixed_unary(view, probabilities)
-        unary = namespace(valid).where(valid, fixed, probabilities[view])
-        if self.trust:
-            where, features = evidence(images, probabilities, valid)
-            unary[where] = self.trust.corrected(features, unary[where])
+        unary = self._unary(view, images, probabilities)
+        unary = namespace(valid).where(valid, unary, probabilities[view])
         if self.settings.guidance == "own":
             return self.refine(unary, images[view])
 
@@ -61,16 +58,23 @@ class Fuser:
         """The CRF alone, guided by a grey or three-channel image."""
         return self._refine(probability, lambda: as_rgb(image))
 
-    def fixed_unary(self, view: View, probabilities: Views[Array]) -> Array:
-        """Fuse two probabilities on one grid by the configured rule, with nothing learned."""
+    def weighted(self, probabilities: Views[Array], thermal_share: Array) -> Array:
+        """The sum of log-odds, for two probabilities on one grid."""
+        # In the dark, the colour view is sure that nobody is there. It must not have a veto.
+        color = probabilities.color.clip(min=self.settings.color_floor)
+        weight = 2 * thermal_share
+        return log_odds_fusion(color, probabilities.thermal, 2 - weight, weight)
+
+    def _unary(self, view: View, images: Views[Array], probabilities: Views[Array]) -> Array:
         if self.settings.unary == "own":
             return probabilities[view]
         if self.settings.unary == "max":
             return max_fusion(*probabilities.map(lambda probability: probability.clip(0, 1)))
-        # In the dark, the colour view is sure that nobody is there. It must not have a veto.
-        color = probabilities.color.clip(min=self.settings.color_floor)
         share = self.settings.thermal_weight
-        return log_odds_fusion(color, probabilities.thermal, 2 - 2 * share, 2 * share)
+        if self.trust:
+            coarse = self.trust.thermal_share(share, conditions(images))
+            share = resize(coarse, grid_shape(images.color))
+        return self.weighted(probabilities, share)
 
     def _refine(self, probability: Array, guidance: Callable[[], Array]) -> Array:
         probability, crf = probability.clip(0, 1), self.crf_settings

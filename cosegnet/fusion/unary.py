@@ -1,8 +1,6 @@
 """Combining a view's own person probability with the other view's, warped onto its grid."""
 
-from cosegnet.arrays import Array, from_log_odds, namespace
-
-_EPSILON = 1e-4
+from cosegnet.arrays import Array, from_log_odds, log_odds, namespace
 
 
 def max_fusion(own: Array, warped: Array) -> Array:
@@ -20,7 +18,7 @@ def max_fusion(own: Array, warped: Array) -> Array:
 
 
 def log_odds_fusion(
-    color: Array, thermal: Array, color_weight: float, thermal_weight: float
+    color: Array, thermal: Array, color_weight: Array, thermal_weight: Array
 ) -> Array:
     """A weighted sum of log-odds. With both weights 1, the views count as independent witnesses.
 
@@ -29,8 +27,3 @@ def log_odds_fusion(
     0.9
     """
     return from_log_odds(color_weight * log_odds(color) + thermal_weight * log_odds(thermal))
-
-
-def log_odds(probability: Array) -> Array:
-    probability = probability.clip(_EPSILON, 1 - _EPSILON)
-    return namespace(probability).log(probability / (1 - probability))

@@ -1,57 +1,74 @@
-"""Learning which view to trust from how well each head's guesses explain the seed's labels.
+"""Learning which view to trust from how well the fused guess finds the seed's people.
 
 The pairs must be ones that the network was not trained on. On the others even a head that has
 only memorised them, as the colour head does by night, looks reliable.
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
 
 from cosegnet.data.pairs import Pair
 from cosegnet.fusion.fuser import Fuser
-from cosegnet.fusion.trust import WEIGHT_COUNT, Trust, evidence
-from cosegnet.fusion.unary import log_odds
+from cosegnet.fusion.trust import WEIGHT_COUNT, Trust, conditions
+from cosegnet.imaging import resize
 from cosegnet.matching.warping import on_grid_of
 from cosegnet.segmentation import Segmentation
 from cosegnet.training.labels import LabelStore, is_sure
-from cosegnet.views import VIEWS
+from cosegnet.views import VIEWS, View, Views
 
 TRUST_PAIRS = 48
 _PIXEL_STEP = 7
-# Keeps the fixed weights where the labels say little, as for the dark after training by day.
-_SHRINKAGE = 0.03
+# Where both views and the label say that nobody is there, there is nothing to weigh.
+_CANDIDATE = 0.05
+# Keeps the fixed share where the labels say little, as for the dark after training by day.
+_SHRINKAGE = 5e-4
+# In sampled pixels; keeps a few stray ones from counting as a whole image.
+_SMALLEST_UNION = 15
+
+
+@dataclass(frozen=True)
+class _Pixels:
+    guesses: Views[np.ndarray]
+    conditions: list[np.ndarray]
+    is_person: np.ndarray
 
 
 def fit_trust(
     segmentations: Iterable[tuple[Pair, Segmentation]], labels: LabelStore, fuser: Fuser
 ) -> Trust | None:
-    samples = []
-    for pair, segmentation in segmentations:
-        images = segmentation.frames.map(lambda frame: frame.image)
-        for view, label in zip(VIEWS, labels.read(pair.name), strict=True):
-            flow, usable = segmentation.flows[view], segmentation.valid[view] & is_sure(label)
-            guesses = on_grid_of(view, segmentation.unfused, flow)
-            where, features = evidence(on_grid_of(view, images, flow), guesses, usable)
-            fixed = fuser.fixed_unary(view, guesses)[where]
-            columns = np.stack(list(features), axis=1), fixed, label[where] > 0.5
-            samples.append([column[::_PIXEL_STEP].copy() for column in columns])
-    if not any(is_person.any() for *_, is_person in samples):
+    images = [
+        _pixels(segmentation, view, label)
+        for pair, segmentation in segmentations
+        for view, label in zip(VIEWS, labels.read(pair.name), strict=True)
+    ]
+    if not (images := [image for image in images if image.is_person.any()]):
         return None
-    features, fixed, is_person = map(np.concatenate, zip(*samples, strict=True))
-    shrinkage = _SHRINKAGE / (len(samples) // len(VIEWS))
-    return _regression(features.astype(np.float64), log_odds(fixed), is_person, shrinkage)
 
+    def soft_iou(trust: Trust, image: _Pixels) -> float:
+        share = trust.thermal_share(fuser.settings.thermal_weight, image.conditions)
+        fused = fuser.weighted(image.guesses, share)
+        found = fused[image.is_person].sum()
+        return found / (fused.sum() + image.is_person.sum() - found + _SMALLEST_UNION)
 
-def _regression(
-    features: np.ndarray, start: np.ndarray, labels: np.ndarray, shrinkage: float
-) -> Trust:
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = start + features @ weights
-        entropy = (np.logaddexp(0, odds) - labels * odds).mean()
-        slope = (special.expit(odds) - labels) @ features / len(labels)
-        return entropy + shrinkage * weights @ weights, slope + 2 * shrinkage * weights
+    def loss(weights: np.ndarray) -> float:
+        # Each image counts once. Pooled, one large false seed would outweigh all the others.
+        trust = Trust(tuple(weights))
+        return _SHRINKAGE * weights @ weights - np.mean([soft_iou(trust, i) for i in images])
 
-    best = optimize.minimize(loss, np.zeros(WEIGHT_COUNT), jac=True, method="L-BFGS-B")
+    best = optimize.minimize(loss, np.zeros(WEIGHT_COUNT), method="L-BFGS-B")
     return Trust(tuple(best.x.tolist()))
+
+
+def _pixels(segmentation: Segmentation, view: View, label: np.ndarray) -> _Pixels:
+    flow, usable = segmentation.flows[view], segmentation.valid[view] & is_sure(label)
+    images = on_grid_of(view, segmentation.frames.map(lambda frame: frame.image), flow)
+    guesses = on_grid_of(view, segmentation.unfused, flow)
+    chosen = np.flatnonzero(usable & (np.maximum(np.maximum(*guesses), label) > _CANDIDATE))
+
+    def sampled(values: np.ndarray) -> np.ndarray:
+        return resize(values, label.shape).take(chosen[::_PIXEL_STEP]).astype(np.float64)
+
+    return _Pixels(guesses.map(sampled), [*map(sampled, conditions(images))], sampled(label) > 0.5)
