@@ -14,9 +14,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# PAIRS is a folder with color/, thermal/ and color_masks/.
+# Optional: PAIRS is a folder with color/ and thermal/, and CHECKPOINT a model trained on that rig.
 bench: .venv/installed-dev
-	$(BIN)/python benchmarks/crf.py "$(PAIRS)"
+	$(BIN)/python -m benchmarks.speed $(if $(PAIRS),--pairs "$(PAIRS)") $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)")
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

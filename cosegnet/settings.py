@@ -12,6 +12,7 @@ class DetectorSamSettings:
     detector: str
     segmenter: str
     min_score: float
+    lying: bool
     segmenter_size: int
 
 

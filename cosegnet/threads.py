@@ -31,7 +31,7 @@ def in_order(
         yield from map(function, items)
         return
     threads = torch.get_num_threads()
-    pool = ThreadPoolExecutor(workers, None, _use_threads, (max(threads // workers, 1),))
+    pool = ThreadPoolExecutor(workers, "cosegnet", _use_threads, (max(threads // workers, 1),))
     pending: deque[Future[U]] = deque()
     try:
         for item in items:

@@ -163,6 +163,14 @@ def test_a_rig_is_replaced_only_when_the_footage_calls_for_it():
     assert mean_error(found, landing) < 1.5
 
 
+def test_a_dark_frame_causes_no_search(monkeypatch):
+    lit, _ = second_camera(1, 0, (240, 320), seed=0)
+    known = choose_rig([lit])
+    monkeypatch.setattr("cosegnet.matching.rig_estimation.estimate_rig", None)
+    noise = np.random.default_rng(0).normal(10, 2, lit.color.shape).astype(np.uint8)
+    assert choose_rig([Views(noise, lit.thermal)], known) is known
+
+
 def test_flow_on_the_synthetic_rig_beats_the_rig_alone(rendered):
     pairs = [
         Views(frame.color, frame.thermal).map(lambda i: resize(i, (480, 640))) for frame in rendered

@@ -3,15 +3,20 @@
 import csv
 
 import numpy as np
+import pytest
+import torch
 
 from cosegnet import CoSegmenter
 from cosegnet.cli import main
 from cosegnet.config import run_settings
 from cosegnet.data.images import read_mask
 from cosegnet.data.pairs import PairReader, pair_folders
+from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 from cosegnet.imaging import sample
+from cosegnet.imaging import resize
 from cosegnet.matching.rig_estimation import estimate_rig
 from cosegnet.network.model import CoSegNet
+from cosegnet.seeds.factory import Seeds
 from cosegnet.views import VIEWS, Views
 from tests.support import pooled_iou
 
@@ -53,3 +58,12 @@ def test_a_real_rig_with_unequal_views_is_estimated_and_matched(real_data):
         flow = segmenter.predict(*pairs[name].paths).flow_thermal_to_color
         errors.append(np.linalg.norm(thermal + sample(flow, thermal[None])[0] - color, axis=1))
     assert np.mean(errors) < 8
+
+
+@pytest.mark.usefixtures("real_data")  # for the download
+@pytest.mark.parametrize("scene", [1, 3], ids=["turned one way", "turned the other"])
+def test_the_default_seed_finds_a_person_who_lies_down(scene):
+    frame = SyntheticScene(scene, SyntheticSettings(frames=240)).render(200)
+    seed = Seeds(run_settings().seed, None, torch.device("cpu")).for_footage([], None)(".")
+    found = resize(seed.person_probability(resize(frame.color, (480, 640)), "color"), (240, 320))
+    assert pooled_iou([found > 0.5], [frame.color_mask]) > 60

@@ -10,7 +10,6 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from scipy import fft
 
 from cosegnet.arrays import Shape, pixel_grid
 from cosegnet.imaging import as_grey, blur, fit_shape, resize, sample
@@ -33,7 +32,10 @@ _BLOCK_CELLS = 4
 # Alignment scores: what a first estimate needs, and what one needs to replace a known rig.
 _PLAUSIBLE = 6.0
 _CONVINCING = 10.0
-_STILL_FITS = 0.5
+# A known rig still fits at this score, or at half of what it first scored. Chance stays under 3.
+_STILL_FITS = 5.0
+# The mean square of `_edges`: about 0.05 or more in a street at night, and under 0.01 for noise.
+_FAINT = 0.015
 _CLEARLY_BETTER = 1.5
 
 
@@ -43,7 +45,10 @@ def choose_rig(pairs: Sequence[Images], known: Rig | None = None) -> Rig | None:
         needed = _PLAUSIBLE
     else:
         score = alignment(known, pairs)
-        if score >= _STILL_FITS * known.score:
+        if score >= min(_STILL_FITS, known.score / 2):
+            return known
+        # Searching would fail on every frame of a dark recording, and takes several frames' time.
+        if len(pairs) == 1 and any(map(_is_faint, pairs[0])):
             return known
         needed = max(_CONVINCING, _CLEARLY_BETTER * score)
     estimate = estimate_rig(pairs)
@@ -66,6 +71,10 @@ def alignment(rig: Rig, pairs: Sequence[Images]) -> float:
     products = np.stack([(a * b).sum(axis=2) for a, b in _aligned_edges(rig, pairs, _SEARCH_SIZE)])
     # Dividing by the number of pairs too keeps repeats of one static scene from adding up.
     return float(products.sum() / np.sqrt(len(pairs) * np.square(products).sum() + 1e-6))
+
+
+def _is_faint(image: np.ndarray) -> bool:
+    return bool(np.square(_edges(image, fit_shape(image.shape, _SEARCH_SIZE))).mean() < _FAINT)
 
 
 def _edges(image: np.ndarray, shape: Shape) -> np.ndarray:
@@ -111,6 +120,8 @@ def _search(pairs: Sequence[Images]) -> list[Rig]:
 
 
 def _search_zoom(pairs: Sequence[Images], zoom: float) -> tuple[float, Rig]:
+    from scipy import fft  # slow to import, and not needed while a stored rig fits
+
     color_side = _SEARCH_SIZE / np.sqrt(zoom)
     color_shape = fit_shape(pairs[0].color.shape, min(color_side, 1.3 * _SEARCH_SIZE))
     thermal_shape = fit_shape(pairs[0].thermal.shape, max(color_shape) * zoom)

@@ -63,7 +63,7 @@ def rescale_flow(flow_a_to_b: np.ndarray, old_b: Shape, new_a: Shape, new_b: Sha
     flow = resize(residual * _scale(old_b, new_b), new_a)
     # A plain resize's own flow is separable, which spares a 4K image several 66 MB arrays.
     row, column = pixel_grid((1, new_a[1])), pixel_grid((new_a[0], 1))
-    flow += (rescale_points(row, new_a, new_b) - row) * np.float32([1, 0])
+    flow += (rescale_points(row, new_a, new_b) - row) * np.array([1, 0], np.float32)
     flow[..., 1] += (rescale_points(column, new_a, new_b) - column)[..., 1]
     return flow
 

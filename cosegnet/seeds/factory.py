@@ -67,5 +67,5 @@ class Seeds:
 
         kinds = (".json", ".safetensors", ".bin")
         files = [f for model in models for f in sorted(model.iterdir()) if f.suffix in kinds]
-        options = f"{settings.min_score} {settings.segmenter_size}"
+        options = f"{settings.min_score} {settings.lying} {settings.segmenter_size}"
         return CachedSeed(build, digest([options, *files]), self._folder)

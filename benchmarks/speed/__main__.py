@@ -1,0 +1,60 @@
+"""Every speed figure in one run, with the peers beside us: `make bench`."""
+
+import argparse
+import json
+import os
+import platform
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+from benchmarks.speed import commands, library
+from benchmarks.speed.footage import synthetic_pairs, write_4k_color
+from benchmarks.speed.timing import table
+from cosegnet import CoSegmenter, InputError
+from cosegnet.data.pairs import pair_folders, spread
+from cosegnet.views import each_view
+
+FRAMES = 20
+
+
+def measure(options: argparse.Namespace, scratch: Path) -> None:
+    root = options.pairs or synthetic_pairs(scratch / "synthetic")
+    pairs = pair_folders(each_view(lambda view: root.resolve() / view))
+    seed = "detector_sam" if options.pairs else "background"
+    checkpoint = options.checkpoint or commands.quick_model(root, scratch / "model", seed)
+    segmenter, some = CoSegmenter.load(checkpoint, device="cpu"), spread(pairs, FRAMES)
+    large = [write_4k_color(pair, scratch / "4k") for pair in some[:5]]
+    rows = [
+        *library.pair_rows(segmenter, some, large),
+        *library.stage_rows(segmenter, some),
+        *library.gpu_rows(checkpoint, pairs),
+        *commands.start_rows(checkpoint, some[0], large[0], scratch),
+        *commands.folder_rows(segmenter, checkpoint, pairs, options.count, scratch),
+        *commands.training_rows(pairs, options.count, scratch),
+    ]
+    machine = f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+    print(f"\n{machine}. Medians, with quartiles.\n\n{table(rows)}")
+    options.json.parent.mkdir(parents=True, exist_ok=True)
+    record = {"machine": machine, "rows": [asdict(row) | {"ratio": row.ratio} for row in rows]}
+    options.json.write_text(json.dumps(record, indent=2) + "\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pairs", type=Path, help="holds color/ and thermal/; else synthetic")
+    parser.add_argument("--checkpoint", type=Path, help="else one is trained briefly on the pairs")
+    parser.add_argument("--count", type=int, default=500, help="pairs in the long runs")
+    parser.add_argument("--json", type=Path, default=Path("runs/bench.json"))
+    options = parser.parse_args()
+    if options.count < 50:
+        parser.error("--count must be 50 or more")
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            measure(options, Path(scratch))
+        except InputError as error:
+            parser.error(str(error))
+
+
+if __name__ == "__main__":
+    main()
