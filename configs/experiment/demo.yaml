@@ -9,5 +9,4 @@ size: 320
 data:
   source: synthetic
 train:
-  steps: 300
-  crop: 112
+  steps: 450

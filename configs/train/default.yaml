@@ -1,7 +1,7 @@
 steps: 900 # optimiser steps in each round
-batch_size: 8 # pairs in each pass; a pair gives one crop of each view
+batch_size: 16 # pairs in each pass; a pair gives one crop of each view
 accumulate: 1 # passes in each step
-crop: 128 # pixels
+crop: 96 # pixels
 person_share: 0.5 # of the crops that are placed on a person
 decoy_share: 0.3 # and on a false alarm or a bright spot
 zoom: 2.0 # crops are scaled by up to this factor, either way
@@ -10,8 +10,8 @@ jitter: 0.3 # strength of random brightness, contrast and gamma
 recolor_share: 0.5 # of the colour crops that get a random hue
 paste_share: 0.7 # of the crops that get people pasted in; 0 also stops the pasting of decoys
 optimizer: adamw # adamw or sgd
-lr: 0.003 # for the heads
-trunk_lr: 0.001
+lr: 0.004 # for the heads
+trunk_lr: 0.002
 frozen_stride: 4 # a pretrained light trunk is not trained at this stride or finer
 momentum: 0.9
 weight_decay: 0.01

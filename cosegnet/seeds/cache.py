@@ -13,7 +13,7 @@ from cosegnet.errors import UnreadableFileError
 from cosegnet.views import PersonModel, View
 
 # Raise this when a seed's code changes what it returns.
-_VERSION = 2
+_VERSION = 3
 
 
 class CachedSeed:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 import transformers
 
-from cosegnet.arrays import Shape
+from cosegnet.arrays import Shape, from_log_odds
 from cosegnet.errors import InputError, first_line
 from cosegnet.imaging import as_rgb, fit_shape, resize
 from cosegnet.network.model import as_batch, normalize
@@ -17,6 +17,8 @@ from cosegnet.views import View
 # Detectors miss people, so "nothing found" is not "nobody there". With the default fusion, a
 # detection survives alone from a score of about 0.85 in thermal, or 0.98 in colour.
 _UNDETECTED = 0.07
+# SAM's own doubt, on top of the detector's, would wear away people whom only one view sees.
+_SHARPNESS = 4
 _BOXES_AT_ONCE = 16
 _DETECTOR_MIN_SIZE = 640
 # Turned on its side, clutter looks like people more often, so those finds must be sure and tall.
@@ -68,8 +70,8 @@ class DetectorSamSeed:
             boxes = (group[:, :4] - np.tile(corner, 2)) / np.tile(size, 2)
             outlines, part = self._outline(image[window], boxes), probability[window]
             for outline, score in zip(outlines, group[:, 4], strict=True):
-                detection = _UNDETECTED + resize(outline, part.shape) * (score - _UNDETECTED)
-                np.maximum(part, detection, out=part)
+                cover = from_log_odds(_SHARPNESS * resize(outline, part.shape))
+                np.maximum(part, _UNDETECTED + cover * (score - _UNDETECTED), out=part)
         return probability
 
     def _detect_lying(self, image: np.ndarray, turns: int) -> np.ndarray:
@@ -96,7 +98,7 @@ class DetectorSamSeed:
         return rows[people].cpu().numpy()
 
     def _outline(self, image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-        """(N, h, w) mask probabilities that cover the image, at SAM's own resolution."""
+        """(N, h, w) mask log-odds that cover the image, at SAM's own resolution."""
         size = self.size
         height, width = fit_shape(image.shape, size) if self.keeps_aspect else (size, size)
         pixels = normalize(as_batch(resize(image, (height, width)), self.device))
@@ -109,7 +111,7 @@ class DetectorSamSeed:
             ).pred_masks[0, :, 0]
             for some in corners.split(_BOXES_AT_ONCE)
         ]
-        return torch.cat(logits)[:, : height // 4, : width // 4].sigmoid().cpu().numpy()
+        return torch.cat(logits)[:, : height // 4, : width // 4].cpu().numpy()
 
 
 def _groups(found: np.ndarray, widest: float) -> list[np.ndarray]:

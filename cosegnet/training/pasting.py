@@ -19,8 +19,8 @@ _MIN_AREA = 30
 _DECOYS_AN_IMAGE = 3
 _DECOY_PERCENTILE = 99.5
 _MAX_STRETCH = 0.2
-# Detectors miss people who lie down, so the network has to learn them from upright ones.
-_TURNED_SHARE = 0.25
+# Most recordings show nobody lying down, so the network has to learn that from upright people.
+_TURNED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
