@@ -103,11 +103,14 @@ def print_header(*names):
 
 
 def print_rounds(rounds):
-    print_header("round", "colour", "thermal", "mean", "`seed_match`", "`agreement`")
-    print_row("the seed, unfused", *ious(rounds[0]["scores"], "iou_unfused"), None, None)
+    print_header("round", "colour", "thermal", "mean", "`agreement`")
+    print_row("the seed, unfused", *ious(rounds[0]["scores"], "iou_unfused"), None)
     for record in rounds:
-        signals = record.get("seed_match"), record["agreement"]
-        print_row(str(record["round"]), *ious(record["scores"]), *signals)
+        print_row(str(record["round"]), *ious(record["scores"]), record["agreement"])
+    if len(trained := rounds[1:]) > 2:
+        columns = [(record["agreement"], record["scores"]["mean"]["iou"]) for record in trained]
+        correlation = np.corrcoef(columns, rowvar=False)[0, 1]
+        print(f"\nFrom round 1 on, agreement and mean IoU correlate at {correlation:.2f}.")
 
 
 def main():

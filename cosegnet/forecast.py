@@ -1,4 +1,4 @@
-"""Telling the user what long work will cost, while it can still be called off."""
+"""Telling the user what long work will cost."""
 
 import logging
 import shutil

@@ -131,7 +131,6 @@ class TrainSettings:
     average: bool
     dice_weight: float
     anchor: bool
-    hold_out: bool
     workers: int
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
-from cosegnet import CoSegmenter, imaging
+from cosegnet import CoSegmenter, InputError, imaging
 from cosegnet.arrays import as_float, is_batch, pixel_grid
 from cosegnet.batched.crf import solve_patches
 from cosegnet.batched.transfer import run_batch
@@ -73,6 +73,18 @@ def test_image_kernels(device, kernel, dtype, tolerance, channels):
     batched, plain = both_ways(kernel, images, device)
     assert batched.dtype == plain.dtype
     np.testing.assert_allclose(batched.astype(float), plain, atol=tolerance)
+
+
+def test_a_batch_that_does_not_fit_is_split(device):
+    def double(batch, room=2):
+        if len(batch) > room:
+            raise torch.OutOfMemoryError
+        return 2 * batch
+
+    items = np.arange(7.0).reshape(7, 1, 1)
+    assert np.array_equal(run_batch(double, items, device), 2 * items)
+    with pytest.raises(InputError, match="out of memory"):
+        run_batch(lambda batch: double(batch, room=0), items, device)
 
 
 def test_sampling_inside_and_outside_the_image(device):

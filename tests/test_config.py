@@ -56,9 +56,7 @@ def test_the_paper_preset_is_the_papers_recipe():
     train = paper.train
     assert (train.optimizer, train.batch_size * train.accumulate) == ("sgd", 20)
     assert not (train.anchor or train.paste_share or train.recolor_share or train.decoy_share)
-    assert not (
-        train.average or train.hold_out or train.frozen_stride or train.warm_up or train.skew
-    )
+    assert not (train.average or train.frozen_stride or train.warm_up or train.skew)
     assert not (
         paper.matcher.person_weight or paper.fusion.learns_trust or paper.network.scales > 1
     )

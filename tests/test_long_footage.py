@@ -8,7 +8,7 @@ import torch
 
 from cosegnet.cli import main
 from cosegnet.config import run_settings
-from cosegnet.data.images import write_image
+from cosegnet.data.images import read_mask, write_image
 from cosegnet.data.layouts import training_set
 from cosegnet.data.pairs import Pair, PairReader
 from cosegnet.data.selection import select_pairs
@@ -66,7 +66,20 @@ def test_training_keeps_to_max_pairs_and_says_what_it_will_cost(pairs_root, tmp_
     names = read_json(tmp_path / "split.json")["train"]
     assert sorted(path.stem for path in (tmp_path / "labels/color").iterdir()) == names
     assert len(names) == 8
-    assert "8 pairs to train on, 8 to score: about" in caplog.text and "of disk" in caplog.text
+    assert "8 pairs to train on, 15 to score: about" in caplog.text and "of disk" in caplog.text
+
+
+def test_choosing_pairs_does_not_make_a_person_part_of_the_background(tmp_path):
+    room = texture(120, 160) // 2
+    for index in range(100):
+        image = room.copy()
+        if 40 <= index < 56:  # in one place, moving an arm
+            image[30:100, 60:90] = image[30 + 4 * (index - 40) :][:8, 90:120] = 250
+        for view in ("color", "thermal"):
+            write_image(tmp_path / "in" / view / f"{index:03}.png", image)
+    run = ["train", f"data.root={tmp_path / 'in'}", f"run_dir={tmp_path / 'run'}", *QUICK_RUN]
+    assert main([*run, "data.max_pairs=20", "rounds=0"]) == 0
+    assert read_mask(tmp_path / "run/labels/thermal/045.png")[30:100, 60:90].mean() > 0.9
 
 
 def test_a_round_holds_few_pairs_at_once_and_reads_each_once(pairs_root, tmp_path, monkeypatch):

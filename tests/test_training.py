@@ -222,9 +222,7 @@ def test_an_unsure_region_is_neither_a_person_nor_a_decoy():
     assert [cutout.image.max() for cutout in decoy_cutouts(image, label)] == [230]
 
 
-def test_trust_and_seed_match_come_from_pairs_that_are_never_trained_on(
-    vap_root, tmp_path, monkeypatch
-):
+def test_trust_comes_from_pairs_that_are_never_trained_on(vap_root, tmp_path, monkeypatch):
     taught = set()
 
     def record(learner, crops, *_):
@@ -245,6 +243,4 @@ def test_trust_and_seed_match_come_from_pairs_that_are_never_trained_on(
     assert train(root, tmp_path / "run", "size=96") == 0
     assert CoSegmenter.load(tmp_path / "run/model.ckpt").fuser.trust.weights[0] == 0.25
     assert CoSegmenter.load(tmp_path / "run/model.ckpt", ["fusion=max"]).fuser.trust is None
-    rounds = read_json(tmp_path / "run/metrics.json")["rounds"]
-    assert [record["seed_match"] is None for record in rounds] == [True, False]
     assert len(list((tmp_path / "run/labels/color").rglob("*.png"))) == len(names)

@@ -20,5 +20,4 @@ warm_up: 0.05 # share of each round over which the rate rises from 0
 average: true # predict with the recent average of the weights
 dice_weight: 1.0 # added to the cross-entropy
 anchor: true # keep to the seed unless both heads disagree with it, and skip unsure pixels
-hold_out: true # keep a seventh of the pairs out of training, to learn trust and gauge quality on
 workers: 0 # processes that cut crops; with none, one thread does

@@ -21,5 +21,4 @@ warm_up: 0.0
 average: false
 dice_weight: 0.0
 anchor: false
-hold_out: false
 workers: 0

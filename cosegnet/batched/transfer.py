@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 import torch
 
+from cosegnet.errors import InputError
 from cosegnet.views import Views, each_view
 
-# In pixels, for each GB of the device: 32 pairs of 640x480 on 48 GB.
+# In pixels, for each free GB of the device: 32 pairs of 640x480 in 48 GB.
 _PIXELS_A_GIGABYTE, _MOST_AT_ONCE = 275_000, 32
 
 
 def batch_size(device: torch.device | None, long_side: int) -> int:
     if device is None:
         return 1
-    gigabytes = torch.cuda.mem_get_info(device)[1] / 2**30 if device.type == "cuda" else 4
+    gigabytes = torch.cuda.mem_get_info(device)[0] / 2**30 if device.type == "cuda" else 4
     return int(np.clip(gigabytes * _PIXELS_A_GIGABYTE / long_side**2, 1, _MOST_AT_ONCE))
 
 
@@ -28,7 +29,14 @@ def run_batch(
     """
     if device is None:
         return [function(item) for item in items]
-    return _unstacked(function(_stacked(items, device)))
+    try:
+        return _unstacked(function(_stacked(items, device)))
+    except torch.OutOfMemoryError:
+        if len(items) == 1:
+            raise InputError(f"{device} is out of memory; lower size, or use device=cpu") from None
+    # Only out here has the failed attempt let go of its tensors.
+    half = len(items) // 2
+    return run_batch(function, items[:half], device) + run_batch(function, items[half:], device)
 
 
 def _stacked(items: Sequence[Any], device: torch.device) -> Any:

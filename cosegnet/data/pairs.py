@@ -136,7 +136,11 @@ class PairReader:
     """Loads pairs at the working size, and keeps the list of files that it had to skip."""
 
     size: int
-    skipped: list[str] = field(default_factory=list)
+    _skipped: dict[str, None] = field(default_factory=dict)  # an ordered set
+
+    @property
+    def skipped(self) -> list[str]:
+        return list(self._skipped)
 
     def load(self, pair: Pair) -> Views[Frame]:
         return each_view(lambda view: load_frame(pair.paths[view], view, self.size))
@@ -165,6 +169,6 @@ class PairReader:
         raise InputError(f"no readable pair among {len(pairs)}: {errors[0]}")
 
     def skip(self, error: UnreadableFileError) -> None:
-        if str(error) not in self.skipped:
-            self.skipped.append(str(error))
+        if str(error) not in self._skipped:
+            self._skipped[str(error)] = None
             logger.warning("%s; skipped", error)

@@ -17,10 +17,7 @@ _PICTURES_A_ROUND = 3
 
 
 def signals_sentence(record: dict[str, Any]) -> str:
-    sentence = f"The two views agree at an IoU of {record['agreement']:.1f}"
-    if record.get("seed_match") is not None:
-        sentence += f"; on held-out pairs the model matches the seed at {record['seed_match']:.1f}"
-    return f"{sentence}."
+    return f"The two views agree at an IoU of {record['agreement']:.1f}."
 
 
 def report_page(rounds: Sequence[dict[str, Any]], overlays: Sequence[Path], config: str) -> str:

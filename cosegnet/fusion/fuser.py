@@ -78,7 +78,9 @@ class Fuser:
 
     def _refine(self, probability: Array, guidance: Callable[[], Array]) -> Array:
         probability, crf = probability.clip(0, 1), self.crf_settings
-        if crf.person_reach and crf.iterations:
+        if not crf.iterations:
+            return probability
+        if crf.person_reach:
             reaches = crf.person_reach, crf.bilateral_sigma
             return refine_regions(probability, guidance, self._solve, *reaches)
         return self._solve([Patch(probability, guidance(), crf.bilateral_sigma)])[0]

@@ -22,7 +22,8 @@ class LightTrunk(nn.Module):
         if strides != self.backbone.feature_info.reduction():
             self.backbone = build(out_indices=tuple(range(len(strides))))
             # timm's MobileNets would still run the stages whose output they drop.
-            if stage := self.backbone.feature_info.get_dicts()[-1].get("stage"):
+            stage = self.backbone.feature_info.get_dicts()[-1].get("stage")
+            if stage and hasattr(self.backbone, "blocks"):
                 self.backbone.blocks = self.backbone.blocks[:stage]
         self.channels: list[int] = self.backbone.feature_info.channels()
         self._stride_4 = strides.index(4)

@@ -1,5 +1,6 @@
 """What a training run will cost, from a trial of each kind of work on this machine."""
 
+import random
 import time
 
 from cosegnet.data.pairs import Dataset, PairReader
@@ -22,7 +23,8 @@ def estimate_run(
     network: CoSegNet,
 ) -> tuple[float, float]:
     """The seconds that the run will take, and the bytes in its folder."""
-    readable = reader.readable(dataset.train)
+    # Any fixed pair would be in the seed cache from the second start on, and so seem free.
+    readable = reader.readable(random.sample(dataset.train, len(dataset.train)))
     first = next(readable)
     (pair, frames), visited = next(readable, first), len(dataset.train) + len(dataset.scored)
 

@@ -37,12 +37,13 @@ from cosegnet.training.estimate import estimate_run
 from cosegnet.training.labels import anchored_label, seed_label, votes
 from cosegnet.training.module import Fit, fit
 from cosegnet.training.run_folder import RunFolder
-from cosegnet.training.signals import Signals, held_out
+from cosegnet.training.signals import Signals
 from cosegnet.training.tracking import Tracker, check_tracking
-from cosegnet.training.trust_fit import TRUST_PAIRS, fit_trust
+from cosegnet.training.trust_fit import TRUST_PAIRS, fit_trust, held_out
 from cosegnet.views import VIEWS, Views, each_view
 
 _OVERLAYS_A_ROUND = 12
+_MOST_SCORED = 2000
 
 
 def train(overrides: Sequence[str]) -> list[str]:
@@ -66,13 +67,15 @@ class OuterLoop:
         self.reader = PairReader(settings.size)
         self.reader.require_readable(dataset.train)
         self.pairs = select_pairs(dataset.train, settings.data.max_pairs, self.reader)
-        scored = (
-            dataset.scored if dataset.is_vap else spread(dataset.scored, settings.data.max_pairs)
+        self.reader.require_readable(self.pairs)
+        most_scored = len(dataset.scored) if dataset.is_vap else _MOST_SCORED
+        self.dataset = replace(
+            dataset, train=self.pairs, scored=spread(dataset.scored, most_scored)
         )
-        self.dataset = replace(dataset, train=self.pairs, scored=scored)
         self.held_out: set[Pair] = set()
         seeds = Seeds(settings.seed, settings.cache_dir, self.device)
-        self.training_seed = seeds.for_footage(self.pairs, self.reader)
+        # A background is learned from all the footage: the chosen pairs are mostly occupied.
+        self.training_seed = seeds.for_footage(dataset.train, self.reader)
         self.scoring_seed = seeds.for_footage(self.dataset.scored_among, self.reader)
         torch.manual_seed(settings.random_seed)
         self.network = starting_network(settings.network).to(self.device).eval()
@@ -156,8 +159,6 @@ class OuterLoop:
             shows_people[pair] = any((guess > 0.5).any() for guess in segmentation.unfused)
             self._write(number, pair.name, segmentation, pair in pictured)
             signals.add(segmentation)
-            if pair in self.held_out:
-                signals.add_held_out(segmentation, self.folder.round_labels(0).read(pair.name))
         self.pairs = list(shows_people)
         if number == 0 < self.settings.rounds:
             self._hold_out({pair for pair in self.pairs if shows_people[pair]})
@@ -168,7 +169,8 @@ class OuterLoop:
             raise InputError(f"the seed found nobody to learn from in {len(self.pairs)} pairs")
         candidates = set(held_out(self.pairs))
         # Where people are that rare, training needs them more.
-        if self.settings.train.hold_out and len(with_people & candidates) < len(with_people) / 2:
+        can_spare = len(with_people & candidates) < len(with_people) / 2
+        if self.settings.fusion.learns_trust and can_spare:
             self.held_out = candidates
 
     def _write(self, number: int, name: str, segmentation: Segmentation, picture: bool) -> None:

@@ -19,7 +19,7 @@ _NOTHING_ELSE: dict[str, Any] = {
     "x_disable_stats": True,
     "x_save_requirements": False,
 }
-_SIGNALS = ("agreement", "seed_match", "valid_flow")
+_SIGNALS = ("agreement", "valid_flow")
 
 
 def check_tracking(settings: RunSettings) -> None:
@@ -64,7 +64,7 @@ class Tracker:
                 for view, scores in record["scores"].items()
                 for key, value in scores.items()
             }
-            values |= {f"round/{key}": record[key] for key in _SIGNALS if record[key] is not None}
+            values |= {f"round/{key}": record[key] for key in _SIGNALS}
             self.run.log({"round": record["round"], **values})
 
     def finish(self, failed: bool) -> None:

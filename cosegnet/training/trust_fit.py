@@ -4,8 +4,9 @@ The pairs must be ones that the network was not trained on. On the others even a
 only memorised them, as the colour head does by night, looks reliable.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from scipy import optimize
@@ -19,7 +20,11 @@ from cosegnet.segmentation import Segmentation
 from cosegnet.training.labels import LabelStore, is_sure
 from cosegnet.views import VIEWS, View, Views
 
+T = TypeVar("T")
+
 TRUST_PAIRS = 48
+_RUNS_HELD_OUT, _ONE_IN = 6, 7
+_FEWEST_TO_SHARE = 28
 _PIXEL_STEP = 7
 # Where both views and the label say that nobody is there, there is nothing to weigh.
 _CANDIDATE = 0.05
@@ -34,6 +39,18 @@ class _Pixels:
     guesses: Views[np.ndarray]
     conditions: list[np.ndarray]
     is_person: np.ndarray
+
+
+def held_out(pairs: Sequence[T]) -> list[T]:
+    """A seventh of the pairs, in unbroken runs, because neighbouring frames look alike.
+
+    >>> held_out(range(84))
+    [6, 7, 20, 21, 34, 35, 48, 49, 62, 63, 76, 77]
+    """
+    if len(pairs) < _FEWEST_TO_SHARE:
+        return []
+    runs = _RUNS_HELD_OUT * _ONE_IN
+    return [p for i, p in enumerate(pairs) if i * runs // len(pairs) % _ONE_IN == _ONE_IN // 2]
 
 
 def fit_trust(
