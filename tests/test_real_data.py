@@ -12,8 +12,7 @@ from cosegnet.config import run_settings
 from cosegnet.data.images import read_mask
 from cosegnet.data.pairs import PairReader, pair_folders
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
-from cosegnet.imaging import sample
-from cosegnet.imaging import resize
+from cosegnet.imaging import resize, sample
 from cosegnet.matching.rig_estimation import estimate_rig
 from cosegnet.network.model import CoSegNet
 from cosegnet.seeds.factory import Seeds
