@@ -28,7 +28,8 @@ from cosegnet.network.model import CoSegNet
 from cosegnet.network.predictor import Predictor
 from cosegnet.segmentation import Result, Segmentation, full_size
 from cosegnet.settings import PipelineSettings
-from cosegnet.views import PersonModel, View, Views, each_view, each_view_at_once
+from cosegnet.threads import in_order, worker_count
+from cosegnet.views import VIEWS, PersonModel, View, Views, each_view_at_once
 
 
 @dataclass(frozen=True)
@@ -130,9 +131,20 @@ class CoSegmenter:
         results = run_batch(refined, [frame.image for frame in frames], self.batch_device)
         return [full_size(p, frame.full_shape) for p, frame in zip(results, frames, strict=True)]
 
+    @property
+    def _view_threads(self) -> int:
+        """One for each view where the CPU runs the network, and has the cores to spare."""
+        on_cpu = isinstance(self.model, Predictor) and self.model.device.type == "cpu"
+        return len(VIEWS) if on_cpu and not self.batch_device and worker_count() > 1 else 0
+
     def _stages(self, images: Views[Array], rig: Rig) -> tuple[Views[Array], ...]:
         """The fields of a `Segmentation`, after its frames."""
-        unfused = each_view(lambda view: self.model.person_probability(images[view], view))
+        guesses = in_order(
+            lambda view: self.model.person_probability(images[view], view),
+            VIEWS,
+            self._view_threads,
+        )
+        unfused = Views(*guesses)
         flows = Views(*self.matcher(MatchInput(images, unfused, rig, self.describe)))
 
         def fuse(view: View) -> tuple[Array, Array]:

@@ -60,4 +60,5 @@ class Segmentation:
 
 
 def full_size(probability: np.ndarray, shape: Shape) -> np.ndarray:
-    return resize(probability.astype(np.float32, copy=False), shape).clip(0, 1)
+    resized = resize(probability.astype(np.float32), shape)
+    return resized.clip(0, 1, out=resized)
