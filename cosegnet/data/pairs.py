@@ -1,11 +1,12 @@
 """Finding which colour file goes with which thermal file, and reading pairs lazily."""
 
 import logging
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -28,7 +29,7 @@ class Pair:
     @property
     def recording(self) -> str:
         """Pairs in the same sub-folder are taken to come from one recording."""
-        return str(PurePosixPath(self.name).parent)
+        return self.name.rpartition("/")[0] or "."
 
 
 @dataclass(frozen=True)
@@ -52,33 +53,44 @@ def index_images(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
     images: dict[str, Path] = {}
-    for path in sorted(_visible_files(folder, frozenset())):
-        if path.suffix.lower() not in IMAGE_SUFFIXES:
-            continue
-        name = path.relative_to(folder).with_suffix("").as_posix()
+    for name, path in _visible_images(folder, "", frozenset()):
         if name in images:
             raise InputError(f"{images[name]} and {path} have the same name; keep one of them")
         images[name] = path
     return images
 
 
-def _visible_files(folder: Path, parents: frozenset[Path]) -> Iterator[Path]:
-    """Unlike `rglob`, this follows linked folders, except a link back to a parent."""
+def _visible_images(
+    folder: Path, prefix: str, parents: frozenset[Path]
+) -> Iterator[tuple[str, Path]]:
+    """Unlike `rglob`, this follows linked folders, except a link back to a parent.
+
+    Hours of footage are millions of files, so it works on plain text and asks for no file's status.
+    """
     if (real := folder.resolve()) in parents:
         return
-    for path in folder.iterdir():
-        if not path.name.startswith("."):
-            yield from _visible_files(path, parents | {real}) if path.is_dir() else [path]
+    with os.scandir(folder) as entries:
+        visible = sorted((e.name, e.is_dir()) for e in entries if not e.name.startswith("."))
+    for name, is_folder in visible:
+        stem, dot, suffix = name.rpartition(".")
+        if is_folder:
+            yield from _visible_images(folder / name, f"{prefix}{name}/", parents | {real})
+        elif dot + suffix.lower() in IMAGE_SUFFIXES:
+            yield prefix + stem, folder / name
 
 
 def pair_folders(folders: Views[Path]) -> list[Pair]:
     """Pair the images of two folders by name, and report those left over."""
     images = folders.map(index_images)
-    color_names = {path: name for name, path in images.color.items()}
+    own_names = list(images.color)
     if images.color.keys().isdisjoint(images.thermal):
         images = images.map(_without_camera_prefix)
-    names = [name for name in images.color if name in images.thermal]
-    if not names:
+    pairs = [
+        Pair(own_name, Views(path, images.thermal[name]))
+        for own_name, (name, path) in zip(own_names, images.color.items(), strict=True)
+        if name in images.thermal
+    ]
+    if not pairs:
         raise InputError(
             f"no pairs: none of the {len(images.color)} images in {folders.color} has the same "
             f"name as one of the {len(images.thermal)} in {folders.thermal}"
@@ -88,8 +100,7 @@ def pair_folders(folders: Views[Path]) -> list[Pair]:
         if alone:
             listed = ", ".join(alone[:5]) + (", ..." if len(alone) > 5 else "")
             logger.warning("left out %d %s images with no partner: %s", len(alone), view, listed)
-    matched = (Views(images.color[name], images.thermal[name]) for name in names)
-    return [Pair(color_names[paths.color], paths) for paths in matched]
+    return pairs
 
 
 def _without_camera_prefix(images: dict[str, Path]) -> dict[str, Path]:
