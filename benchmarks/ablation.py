@@ -19,6 +19,7 @@ from cosegnet.data.pairs import PairReader
 from cosegnet.evaluation.metrics import Overlap
 from cosegnet.evaluation.scoring import score
 from cosegnet.footage import segment_pairs
+from cosegnet.training.run_folder import RunFolder
 from cosegnet.views import VIEWS
 
 RIG_ONLY = ["matcher.radius=0"]
@@ -117,8 +118,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run_dir", type=Path)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--round", type=int, help="whose model is varied; else the last")
     options = parser.parse_args()
-    model = options.run_dir / "model.ckpt"
+    folder = RunFolder(options.run_dir)
+    model = folder.round_checkpoint(options.round) if options.round else folder.checkpoint
     scored = scoring_set(options.data, None, 0, [])
     points = points_on_people(options.data / "correspondences.csv")
 
@@ -128,7 +131,11 @@ def main():
     print_header("pipeline", "colour", "thermal", "mean", "flow on people, px")
     for name, overrides in VARIANTS.items():
         print_row(name, *score_variant(CoSegmenter.load(model, overrides), scored, points))
-    print_row("each camera alone", *score_alone(CoSegmenter.load(model), scored))
+    default = CoSegmenter.load(model)
+    print_row("each camera alone", *score_alone(default, scored))
+    for first, name in enumerate(("1st, 3rd", "2nd, 4th")):
+        half = scored[first::2]
+        print_row(f"the default on the {name}, ... pair", *score_variant(default, half, points))
 
 
 if __name__ == "__main__":
