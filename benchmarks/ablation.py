@@ -38,6 +38,7 @@ VARIANTS = {
     "unary fusion only": ["fusion.guidance=own"],
     "guidance fusion only": ["fusion.unary=own"],
     "no CRF": ["crf.iterations=0"],
+    "regions cut at 0.5": ["crf.threshold=0.5", "crf.min_peak=0.5"],
     "one CRF for the whole image": ["crf.person_reach=0"],
     "the paper's fusion and CRF": ["fusion=max", *PAPER_CRF],
     "the paper's matching, fusion and CRF": [

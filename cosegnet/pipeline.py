@@ -90,7 +90,7 @@ class CoSegmenter:
         return cls(settings, model, describe, matcher, fuser, rig, batch_device)
 
     def with_seed(self, seed: PersonModel) -> "CoSegmenter":
-        return replace(self, model=seed, batch_device=None)
+        return replace(self, model=seed, fuser=self.fuser.for_seed(), batch_device=None)
 
     def predict(self, color: ImageSource | None, thermal: ImageSource | None) -> Result:
         """Segment two files or arrays (colour as RGB). Pass None for a missing camera."""
@@ -126,7 +126,7 @@ class CoSegmenter:
         """Full-size person probabilities for one camera's frames of one shape."""
 
         def refined(image: Array) -> Array:
-            return self.fuser.refine(self.model.person_probability(image, view), image)
+            return self.fuser.alone(self.model.person_probability(image, view), image)
 
         results = run_batch(refined, [frame.image for frame in frames], self.batch_device)
         return [full_size(p, frame.full_shape) for p, frame in zip(results, frames, strict=True)]

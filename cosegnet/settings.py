@@ -69,6 +69,7 @@ class FusionSettings:
     unary: str
     thermal_weight: float
     color_floor: float
+    lone_weight: float
     trust: str
     guidance: str
     tolerance: float
@@ -85,6 +86,8 @@ class CrfSettings:
     spatial_weight: float
     bilateral_sigma: float
     person_reach: float
+    threshold: float
+    min_peak: float
     color_sigma: float
     spatial_sigma: float
     iterations: int

@@ -84,17 +84,27 @@ def ellipse(centre, axes):
     return cv2.ellipse(np.zeros((480, 640), np.uint8), centre, axes, 0, 0, 360, 1, -1) > 0
 
 
-def test_the_crf_keeps_a_far_pedestrian_and_mends_a_person_who_fills_the_frame():
+@pytest.mark.parametrize("from_seed", [True, False])
+def test_the_crf_keeps_a_far_pedestrian_and_mends_a_person_who_fills_the_frame(from_seed):
     far, near = ellipse((560, 200), (4, 12)), ellipse((220, 240), (170, 260))
     noise = np.random.default_rng(0).normal(0, 3, far.shape)
     image = (100 + 22 * far + 60 * near + noise).astype(np.uint8)
     holed_and_spilt = ellipse((220, 240), (178, 268)) & ~ellipse((200, 200), (20, 20))
-    guess = np.where(far | holed_and_spilt, 0.85, 0.05).astype(np.float32)
-    guess[400:402, 600:602] = 0.99
-    mask = fuser().refine(guess, image) > 0.5
+    levels = (0.85, 0.05) if from_seed else (0.35, 0.05)  # heads are read from a lower threshold
+    guess = np.where(far | holed_and_spilt, *levels).astype(np.float32)
+    guess[200, 560] = guess[300, 220] = guess[400:402, 600:602] = 0.99
+    mask = (fuser().for_seed() if from_seed else fuser()).alone(guess, image) > 0.5
     assert pooled_iou([mask[:, 500:]], [far[:, 500:]]) > 85
     assert pooled_iou([mask[:, :500]], [near[:, :500]]) > 99
     assert not mask[400:402, 600:602].any()
+
+
+def test_a_faint_limb_joins_a_sure_body_but_is_nobody_by_itself():
+    body, limb = ellipse((100, 200), (20, 50)), ellipse((140, 200), (30, 8))
+    stray = ellipse((400, 200), (30, 8))
+    guess = np.select([body, limb, stray], [0.99, 0.3, 0.6], 0.01).astype(np.float32)
+    image = np.where(body | limb | stray, 200, 50).astype(np.uint8)
+    assert pooled_iou([fuser().alone(guess, image) > 0.5], [body | limb]) > 97
 
 
 def day_or_night(seed, lit):

@@ -9,18 +9,17 @@ from cosegnet.fusion.regions import Region, connected_regions
 
 @connected_regions.register
 def _connected_regions(masks: Tensor) -> tuple[Tensor, list[Region]]:
-    labels = _last_pixels(masks)
-    image, y, x = masks.nonzero().unbind(1)
-    names, region, areas = (labels[masks] * len(masks) + image).unique(
-        return_inverse=True, return_counts=True
-    )
+    images = torch.arange(len(masks), device=masks.device)[:, None, None]
+    labels = (_last_pixels(masks) * len(masks) + images) * masks  # distinct over the whole batch
+    _, y, x = masks.nonzero().unbind(1)
+    names, region, areas = labels[masks].unique(return_inverse=True, return_counts=True)
     left, top, right, bottom = (
         torch.zeros_like(names).scatter_reduce(0, region, position, end, include_self=False)
         for end in ("amin", "amax")
         for position in (x, y)
     )
     sizes = right - left + 1, bottom - top + 1
-    rows = torch.stack([names // len(masks), names % len(masks), left, top, *sizes, areas], dim=1)
+    rows = torch.stack([names, names % len(masks), left, top, *sizes, areas], dim=1)
     return labels, [Region(label, (slice(n, n + 1),), *box) for label, n, *box in rows.tolist()]
 
 

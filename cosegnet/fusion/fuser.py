@@ -1,7 +1,7 @@
 """From both views' own probabilities and the flows between them to one view's final probability."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 
 from cosegnet.arrays import Array, grid_shape, is_batch, namespace
 from cosegnet.errors import InputError
@@ -9,7 +9,7 @@ from cosegnet.fusion.crf import CrfParameters, dense_crf
 from cosegnet.fusion.guidance import fill_holes, fused_guidance
 from cosegnet.fusion.regions import Patch, refine_regions
 from cosegnet.fusion.trust import Trust, conditions
-from cosegnet.fusion.unary import log_odds_fusion, max_fusion
+from cosegnet.fusion.unary import log_odds_fusion, max_fusion, scaled_log_odds
 from cosegnet.imaging import as_rgb, resize
 from cosegnet.matching.warping import on_grid_of
 from cosegnet.settings import CrfSettings, FusionSettings
@@ -31,6 +31,11 @@ class Fuser:
                 raise InputError("crf=pydensecrf needs `pip install pydensecrf2`") from None
             self._crf = reference_crf
 
+    def for_seed(self) -> "Fuser":
+        """Heads mark too little, and are leaned towards people. Seeds mark too much."""
+        crf = replace(self.crf_settings, threshold=0.5, min_peak=0.5)
+        return Fuser(replace(self.settings, lone_weight=1.0), crf, self.trust)
+
     def fuse(
         self,
         view: View,
@@ -42,9 +47,9 @@ class Fuser:
         """(H, W) float32 on `view`'s grid. `flow` leads from there to the other view."""
         images, probabilities = (on_grid_of(view, pair, flow) for pair in (images, probabilities))
         unary = self._unary(view, images, probabilities)
-        unary = namespace(valid).where(valid, unary, probabilities[view])
+        unary = namespace(valid).where(valid, unary, self._lone(probabilities[view]))
         if self.settings.guidance == "own":
-            return self.refine(unary, images[view])
+            return self._refine(unary, lambda: as_rgb(images[view]))
 
         def guidance() -> Array:
             other = fill_holes(images.opposite(view), valid)
@@ -54,9 +59,9 @@ class Fuser:
 
         return self._refine(unary, guidance)
 
-    def refine(self, probability: Array, image: Array) -> Array:
-        """The CRF alone, guided by a grey or three-channel image."""
-        return self._refine(probability, lambda: as_rgb(image))
+    def alone(self, probability: Array, image: Array) -> Array:
+        """One view's final probability without the other, guided by its own image."""
+        return self._refine(self._lone(probability), lambda: as_rgb(image))
 
     def weighted(self, probabilities: Views[Array], thermal_share: Array) -> Array:
         """The sum of log-odds, for two probabilities on one grid."""
@@ -65,9 +70,13 @@ class Fuser:
         weight = 2 * thermal_share
         return log_odds_fusion(color, probabilities.thermal, 2 - weight, weight)
 
+    def _lone(self, probability: Array) -> Array:
+        # Two views' weights add up to 2. At half that, the CRF erases small, faint people.
+        return scaled_log_odds(probability.clip(0, 1), self.settings.lone_weight)
+
     def _unary(self, view: View, images: Views[Array], probabilities: Views[Array]) -> Array:
         if self.settings.unary == "own":
-            return probabilities[view]
+            return self._lone(probabilities[view])
         if self.settings.unary == "max":
             return max_fusion(*probabilities.map(lambda probability: probability.clip(0, 1)))
         share = self.settings.thermal_weight
@@ -81,8 +90,7 @@ class Fuser:
         if not crf.iterations:
             return probability
         if crf.person_reach:
-            reaches = crf.person_reach, crf.bilateral_sigma
-            return refine_regions(probability, guidance, self._solve, *reaches)
+            return refine_regions(probability, guidance, self._solve, crf)
         return self._solve([Patch(probability, guidance(), crf.bilateral_sigma)])[0]
 
     def _solve(self, patches: Sequence[Patch]) -> list[Array]:

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from cosegnet.arrays import Array, copy_of, namespace
+from cosegnet.settings import CrfSettings
 
 # In pixels. A pedestrian 25 px tall covers about 150.
 _SPECK_AREA = 16
@@ -52,30 +53,37 @@ def connected_regions(mask: Array) -> tuple[Array, list[Region]]:
 
 
 def refine_regions(
-    probability: Array,
-    guidance: Callable[[], Array],
-    solve: SolvePatches,
-    reach: float,
-    max_sigma: float,
+    probability: Array, guidance: Callable[[], Array], solve: SolvePatches, crf: CrfSettings
 ) -> Array:
-    """Solve around each region over 0.5, with a sigma of `reach` times the root of its area.
+    """Solve around each region over `crf.threshold`, with a sigma that grows with its size.
 
-    Specks are dropped, and pixels far from every region keep their (H, W) `probability`.
-    `guidance` is only called if there is anybody to refine.
+    Specks and regions that never pass `crf.min_peak` are dropped. Pixels far from every region
+    keep their (H, W) `probability`. `guidance` is only called if there is anybody to refine.
     """
-    labels, regions = connected_regions(probability > 0.5)
+    labels, regions = connected_regions(probability > crf.threshold)
+    peaked = set(namespace(labels).unique(labels[probability > crf.min_peak]).tolist())
     refined = copy_of(probability)
     # Smaller regions come last, so that a large neighbour's long reach does not decide for them.
     regions.sort(key=lambda region: (-region.area, region.y, region.x))
-    people = [region for region in regions if region.area >= _SPECK_AREA]
+    people = [region for region in regions if region.area >= _SPECK_AREA and region.label in peaked]
     if people:
         guide = guidance()
-        sigmas = [min(max(reach * person.area**0.5, 1), max_sigma) for person in people]
+        sigmas = [min(max(crf.person_reach * p.area**0.5, 1), crf.bilateral_sigma) for p in people]
         windows = [p.window(int(s) + _MIN_MARGIN) for p, s in zip(people, sigmas, strict=True)]
-        patches = [Patch(probability[w], guide[w], s) for w, s in zip(windows, sigmas, strict=True)]
+        patches = [
+            Patch(_even_at(crf.threshold, probability[window]), guide[window], sigma)
+            for window, sigma in zip(windows, sigmas, strict=True)
+        ]
         for person, window, result in zip(people, windows, solve(patches), strict=True):
             free = (labels[window] == person.label) | (labels[window] == 0)
             refined[window] = namespace(result).where(free, result, refined[window])
-    for speck in regions[len(people) :]:
-        refined[speck.window(0)] *= labels[speck.window(0)] != speck.label
+    kept = {person.label for person in people}
+    for dropped in (region for region in regions if region.label not in kept):
+        refined[dropped.window(0)] *= labels[dropped.window(0)] != dropped.label
     return refined
+
+
+def _even_at(threshold: float, probability: Array) -> Array:
+    """Shift the log-odds, so that `threshold` becomes 0.5."""
+    person = probability * (1 - threshold)
+    return person / (person + (1 - probability) * threshold)

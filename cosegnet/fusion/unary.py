@@ -27,3 +27,13 @@ def log_odds_fusion(
     0.9
     """
     return from_log_odds(color_weight * log_odds(color) + thermal_weight * log_odds(thermal))
+
+
+def scaled_log_odds(probability: Array, weight: float) -> Array:
+    """The probability whose log-odds are `weight` times as large.
+
+    >>> scaled_log_odds(0.75, 2)
+    0.9
+    """
+    person = probability**weight
+    return person / (person + (1 - probability) ** weight)
