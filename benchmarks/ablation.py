@@ -33,7 +33,6 @@ VARIANTS = {
     "the default": [],
     "no flow: one view resized onto the other": ["matcher.rig=resize", *RIG_ONLY],
     "the rig only": RIG_ONLY,
-    "no person cue in the flow": ["matcher.person_weight=0"],
     "fixed trust": ["fusion.trust=fixed"],
     "unary fusion only": ["fusion.guidance=own"],
     "guidance fusion only": ["fusion.unary=own"],

@@ -12,7 +12,6 @@ from cosegnet.data.synthetic.scene import SCENE_NUMBERS
 TESTING = SyntheticSettings(frames=14, width=640, height=480, seed=1)
 VARIANTS = {
     "the default": [],
-    "no person cue": ["matcher.person_weight=0"],
     "the rig only": ["matcher.radius=0"],
 }
 

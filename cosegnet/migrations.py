@@ -7,7 +7,6 @@ from typing import Any
 def _from_version_1(contents: dict[str, Any]) -> None:
     settings = contents["settings"]
     settings["network"] |= {"stride": 32, "global_gates": True, "scales": 1}
-    settings["matcher"]["person_weight"] = 0.0
     settings["fusion"] |= {"trust": "fixed", "lone_weight": 1.0}
     settings["crf"] |= {"person_reach": 0.0, "threshold": 0.5, "min_peak": 0.5}
     contents["trust"] = None

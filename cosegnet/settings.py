@@ -55,7 +55,6 @@ class MatcherSettings:
     alpha: float
     truncation: float
     gamma: float
-    person_weight: float
     iterations: int
     subpixel_sigma: float
     filter_sigma: float

@@ -57,9 +57,7 @@ def test_the_paper_preset_is_the_papers_recipe():
     assert (train.optimizer, train.batch_size * train.accumulate) == ("sgd", 20)
     assert not (train.anchor or train.paste_share or train.recolor_share or train.decoy_share)
     assert not (train.average or train.frozen_stride or train.warm_up or train.skew)
-    assert not (
-        paper.matcher.person_weight or paper.fusion.learns_trust or paper.network.scales > 1
-    )
+    assert not (paper.fusion.learns_trust or paper.network.scales > 1)
     assert train.trunk_lr == train.lr
     assert (train.lr, train.momentum, train.weight_decay) == (1e-4, 0.9, 5e-4)
     assert (train.schedule, train.dice_weight, train.jitter, train.zoom) == ("constant", 0, 0, 1)

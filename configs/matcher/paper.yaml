@@ -5,7 +5,6 @@ pool: 1
 alpha: 0.35
 truncation: 7.0
 gamma: 0.000875
-person_weight: 0.0
 iterations: 4
 subpixel_sigma: 4.0
 filter_sigma: 30.0

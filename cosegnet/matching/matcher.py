@@ -48,19 +48,12 @@ class SiftFlow:
         xp, margin = namespace(color), STRIDE * (self.settings.radius + 1)
         shapes = grid_shape(color), grid_shape(thermal)
         landings = rig_landings(pair.rig, *shapes).map(lambda points: beside(points, color))
-        images, people = (
-            Views(both.color, sample(both.thermal, landings.color))
-            for both in (pair.images, pair.probabilities)
-        )
+        images = Views(color, sample(thermal, landings.color))
         overlap = as_float(inside(landings.color, shapes[1]))
 
         def evidence(view: View) -> Array:
             descriptors = pair.describe(images[view])
-            cells = grid_shape(descriptors)
-            if weight := self.settings.person_weight:
-                cue = (2 * resize(people[view], cells) - 1) * weight**0.5
-                descriptors = xp.concatenate([descriptors, cue[..., None]], axis=-1)
-            seen_by_both = resize(overlap, cells)[..., None] >= 0.99
+            seen_by_both = resize(overlap, grid_shape(descriptors))[..., None] >= 0.99
             return xp.where(seen_by_both, descriptors, mean_descriptor(descriptors))
 
         descriptors = each_view_at_once(evidence)
