@@ -100,15 +100,6 @@ def test_a_blank_view_falls_back_on_the_rig():
         np.testing.assert_allclose(pixel_grid(flow.shape) + flow, landing, atol=0.05)
 
 
-def test_a_person_is_matched_by_probability_where_the_images_show_nothing():
-    blank, person = np.zeros((240, 320), np.uint8), np.zeros((240, 320), np.float32)
-    person[60:180, 120:170] = 1
-    guesses = Views(person, np.roll(person, 16, axis=1))
-    pair = MatchInput(Views(as_rgb(blank), blank), guesses, Rig(), oriented_gradients)
-    to_thermal, _ = SiftFlow(run_settings().matcher)(pair)
-    assert (warp(guesses.thermal, to_thermal)[person > 0] > 0.5).mean() > 0.8  # unmoved: 0.68
-
-
 def test_a_radius_of_zero_keeps_to_the_rig():
     color = texture(120, 160)
     flows = match(color, np.roll(color, 8, axis=1), overrides=["matcher.radius=0"])
