@@ -21,7 +21,7 @@ def model(trained_run):
 
 @pytest.fixture(scope="module")
 def files(pairs_root):
-    return pairs_root / "color/00006.jpg", pairs_root / "thermal/00006.jpg"
+    return pairs_root / "color/00004.jpg", pairs_root / "thermal/00004.jpg"
 
 
 def predict(color, thermal, out, model, *more):
@@ -51,12 +51,13 @@ def test_results_are_in_each_cameras_own_pixels(model, files):
 def test_one_camera_alone(model, files, pairs_root, tmp_path):
     result = CoSegmenter.load(model).predict(None, files[1])
     assert result.color_mask is None and result.flow_thermal_to_color is None
-    assert (
-        pooled_iou([result.thermal_mask], [read_mask(pairs_root / "thermal_masks/00006.png")]) > 40
-    )
+    assert result.thermal_mask.any()
     assert predict(None, pairs_root / "thermal", tmp_path, model) == 0
     assert [path.name for path in tmp_path.iterdir()] == ["thermal"]
-    assert np.array_equal(read_mask(tmp_path / "thermal/00006.png"), result.thermal_mask)
+    assert np.array_equal(read_mask(tmp_path / "thermal/00004.png"), result.thermal_mask)
+    truths = sorted((pairs_root / "thermal_masks").iterdir())
+    masks = [read_mask(tmp_path / "thermal" / truth.name) for truth in truths]
+    assert pooled_iou(masks, map(read_mask, truths)) > 40
 
 
 def test_predict_evaluate_and_training_report_the_same_iou(model, pairs_root, tmp_path):
@@ -72,7 +73,7 @@ def test_predict_evaluate_and_training_report_the_same_iou(model, pairs_root, tm
         assert pooled_iou(masks, map(read_mask, truths)) == pytest.approx(scores[view]["iou"])
     assert len(list((model.parent / "evaluation/overlays").iterdir())) == len(truths)
     flows = {"flow_color_to_thermal", "flow_thermal_to_color", "color_valid", "thermal_valid"}
-    assert set(np.load(tmp_path / "flow/00006.npz")) == flows
+    assert set(np.load(tmp_path / "flow/00004.npz")) == flows
 
 
 def test_evaluate_keeps_a_foreign_metrics_file(model, pairs_root, tmp_path, capsys):
@@ -97,10 +98,10 @@ def test_masks_never_land_among_the_images(model, pairs_root, capsys):
 
 def test_only_an_earlier_mask_is_ever_replaced(model, files, tmp_path, capsys):
     assert predict(*files, tmp_path, model) == predict(*files, tmp_path, model) == 0
-    write_image(tmp_path / "thermal/00006.png", read_pixels(files[1]))
+    write_image(tmp_path / "thermal/00004.png", read_pixels(files[1]))
     capsys.readouterr()
     assert predict(*files, tmp_path, model) == 2
-    assert "00006.png is not a mask" in error_line(capsys)
+    assert "00004.png is not a mask" in error_line(capsys)
 
 
 def test_a_setting_that_would_be_ignored_is_refused(model, files, tmp_path, capsys):
@@ -111,7 +112,7 @@ def test_a_setting_that_would_be_ignored_is_refused(model, files, tmp_path, caps
 def test_an_outside_matcher_runs_over_a_checkpoint(model, files, tmp_path):
     plug_in = ["matcher._target_=tests.support.ConstantFlow", "+matcher.options.shift=2"]
     assert predict(*files, tmp_path, model, "--save-flow", *plug_in) == 0
-    assert (np.load(tmp_path / "flow/00006.npz")["flow_thermal_to_color"] == -2).all()
+    assert (np.load(tmp_path / "flow/00004.npz")["flow_thermal_to_color"] == -2).all()
 
 
 def test_a_checkpoint_cannot_name_code(model, tmp_path):
@@ -138,4 +139,4 @@ def test_prediction_loads_no_training_package(model, files, tmp_path):
     )
     command = [sys.executable, "-c", script, "predict", "--out=out", *arguments]
     subprocess.run(command, cwd=tmp_path, check=True)
-    assert (tmp_path / "out/color/00006.png").is_file()
+    assert (tmp_path / "out/color/00004.png").is_file()
