@@ -55,7 +55,7 @@ def test_one_camera_alone(model, files, pairs_root, tmp_path):
     assert predict(None, pairs_root / "thermal", tmp_path, model) == 0
     assert [path.name for path in tmp_path.iterdir()] == ["thermal"]
     assert np.array_equal(read_mask(tmp_path / "thermal/00004.png"), result.thermal_mask)
-    truths = sorted((pairs_root / "thermal_masks").iterdir())
+    truths = sorted((pairs_root / "thermal_masks").glob("*.png"))
     masks = [read_mask(tmp_path / "thermal" / truth.name) for truth in truths]
     assert pooled_iou(masks, map(read_mask, truths)) > 40
 
