@@ -8,5 +8,10 @@ rounds: 2
 size: 320
 data:
   source: synthetic
-train:
-  steps: 450
+network:
+  scales: 1
+train: # a short run gains more from many small steps
+  steps: 700
+  batch_size: 8
+  lr: 0.002
+  trunk_lr: 0.001
