@@ -46,8 +46,9 @@ class Fuser:
     ) -> Array:
         """(H, W) float32 on `view`'s grid. `flow` leads from there to the other view."""
         images, probabilities = (on_grid_of(view, pair, flow) for pair in (images, probabilities))
-        unary = self._unary(view, images, probabilities)
-        unary = namespace(valid).where(valid, unary, self._lone(probabilities[view]))
+        unary = self._lone(probabilities[view])
+        if self.settings.unary != "own":
+            unary = namespace(valid).where(valid, self._joint(images, probabilities), unary)
         if self.settings.guidance == "own":
             return self._refine(unary, lambda: as_rgb(images[view]))
 
@@ -74,9 +75,7 @@ class Fuser:
         # Two views' weights add up to 2. At half that, the CRF erases small, faint people.
         return scaled_log_odds(probability.clip(0, 1), self.settings.lone_weight)
 
-    def _unary(self, view: View, images: Views[Array], probabilities: Views[Array]) -> Array:
-        if self.settings.unary == "own":
-            return self._lone(probabilities[view])
+    def _joint(self, images: Views[Array], probabilities: Views[Array]) -> Array:
         if self.settings.unary == "max":
             return max_fusion(*probabilities.map(lambda probability: probability.clip(0, 1)))
         share = self.settings.thermal_weight
