@@ -35,7 +35,7 @@ crf:
   spatial_weight: 1.0
   bilateral_sigma: 50.0 # pixels; with person_reach, the most that a person gets
   person_reach: 0.8 # each person's sigma over the root of their area; 0 is one CRF for the image
-  threshold: 0.05 # with person_reach and trained heads, a region is where they are over this,
+  threshold: 0.05 # with person_reach and trained heads, a region is where the unary is over this,
   min_peak: 0.9 # and it is a person only if some pixel is over this
   color_sigma: 10.0 # levels of the guidance image
   spatial_sigma: 1.5 # pixels
