@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from cosegnet import CoSegmenter
-from cosegnet.data.images import read_mask
+from cosegnet.data.decoding import read_mask
 from cosegnet.data.layouts import scoring_set
-from cosegnet.data.pairs import PairReader
+from cosegnet.data.reader import PairReader
 from cosegnet.evaluation.metrics import Overlap
 from cosegnet.evaluation.scoring import score
 from cosegnet.footage import segment_pairs

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cosegnet.data.images import IMAGE_SUFFIXES, read_mask, read_pixels, write_image, write_mask
+from cosegnet.data.decoding import IMAGE_SUFFIXES, read_mask, read_pixels, write_image, write_mask
 from cosegnet.imaging import resize
 
 WINDOW, SHAPE = np.s_[16:464, 50:610], (256, 320)

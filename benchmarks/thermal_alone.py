@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from cosegnet import CoSegmenter
-from cosegnet.data.images import write_image
+from cosegnet.data.decoding import write_image
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 from cosegnet.data.synthetic.scene import SCENE_NUMBERS
 from cosegnet.training.loop import train

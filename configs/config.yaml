@@ -15,13 +15,16 @@ rounds: 4 # times to train and relabel after the seed
 size: 640 # each view is scaled to this long side; pixel settings below refer to it
 random_seed: 0
 device: auto # for the networks: auto, cpu, cuda or cuda:N
-cache_dir: null # seeds and synthetic data; ~/.cache/cosegnet
+cache_dir: null # seeds, video timing and synthetic data; ~/.cache/cosegnet
 
 data:
   root: null
+  color: null # in place of a root: two folders or two videos
+  thermal: null
   source: null # what to use without a root: synthetic, or vap from Kaggle
   split: null # what evaluate scores: the first of test, val and train that has masks
   max_pairs: 2000 # the most to train on; from more, distinct ones are chosen over all the time
+  video_rate: 5.0 # the most frames a second of video to train on
   train_frames: 520 # VAP layout only
   test_frames: 520
   synthetic:
@@ -29,6 +32,22 @@ data:
     width: 320
     height: 240
     seed: 0
+
+thermal:
+  palette: auto # or a name such as jet, colours from cold to hot such as 0000ff-ff0000, or brightness
+  polarity: auto # white_hot, black_hot, or auto to tell from the people in the footage
+  scale: null # thermal's working size over `size`; training enlarges a small sensor at most twice
+
+sync: # thermal time = colour time * (1 + drift) + offset
+  offset: null # seconds; null estimates it for videos, with drift and dropped frames
+  drift: 0.0
+  max_offset: 30.0 # seconds, either way, that the estimate searches
+  tolerance: null # seconds between the frames of a pair; null suits it to the frame rates
+
+seed: # your own labels, which stand in for the seed on their frames
+  path: null # masks, YOLO, COCO or CVAT
+  view: null # color or thermal, if neither the path nor the names say
+  fixed: true # masks stay as they are; false makes them a first guess
 
 crf:
   bilateral_weight: 7.0

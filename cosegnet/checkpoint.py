@@ -6,7 +6,9 @@ from typing import Any
 
 import torch
 
+from cosegnet.arrays import Shape
 from cosegnet.errors import InputError, first_line
+from cosegnet.files import replacing
 from cosegnet.fusion.trust import Trust
 from cosegnet.matching.rig import Rig
 from cosegnet.migrations import MIGRATIONS
@@ -15,8 +17,17 @@ from cosegnet.settings import PipelineSettings
 from cosegnet.validation import validated
 
 FORMAT = "cosegnet-checkpoint"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _BUILT_IN_MATCHER: dict[str, Any] = {"_target_": None, "options": {}}
+
+
+@dataclass(frozen=True)
+class Cameras:
+    """What the training footage was like."""
+
+    color_shape: Shape
+    thermal_shape: Shape
+    black_hot: bool
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,7 @@ class Checkpoint:
     trust: Trust | None
     round: int
     test_frames: list[str]  # on VAP, the frames that this run kept out of training
+    cameras: Cameras | None = None
 
     def save(self, path: Path) -> None:
         settings = self.settings.pipeline_values()
@@ -39,14 +51,12 @@ class Checkpoint:
             "weights": {name: value.cpu() for name, value in self.network.state_dict().items()},
             "rig": asdict(self.rig) if self.rig else None,
             "trust": asdict(self.trust) if self.trust else None,
+            "cameras": asdict(self.cameras) if self.cameras else None,
             "round": self.round,
             "test_frames": self.test_frames,
         }
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = path.with_suffix(".part")
-        with unfinished.open("wb") as file:
+        with replacing(path) as unfinished, unfinished.open("wb") as file:
             torch.save(contents, file)
-        unfinished.replace(path)
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
@@ -61,7 +71,9 @@ class Checkpoint:
             network.load_state_dict(contents["weights"])
             rig = Rig(**contents["rig"]) if contents["rig"] else None
             trust = Trust(**contents["trust"]) if contents["trust"] else None
-            return cls(settings, network, rig, trust, contents["round"], contents["test_frames"])
+            cameras = Cameras(**contents["cameras"]) if contents["cameras"] else None
+            run = contents["round"], contents["test_frames"]
+            return cls(settings, network, rig, trust, *run, cameras)
         except (InputError, KeyError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"cannot use the checkpoint {path}: {first_line(error)}") from None
 

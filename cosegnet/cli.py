@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,9 +17,19 @@ EXIT_SKIPPED_FILES = 3
 EXIT_INTERRUPTED = 130
 
 _COMMANDS = {
+    "inspect": "show what is paired and how it is read, before a long run: data.root=DIR",
     "train": "learn from unlabelled pairs: data.root=DIR run_dir=OUT [+experiment=NAME]",
     "evaluate": "score a model against masks: checkpoint=OUT/model.ckpt data.root=DIR",
     "predict": "write a person mask for each camera",
+    "export": "write a model as ONNX, with its preprocessing",
+}
+_EXTRAS = {
+    "flow": "flow/NAME.npz",
+    "overlays": "overlays/NAME.jpg, the masks drawn on the images",
+    "video": "videos/RECORDING.mp4, the same side by side",
+    "coco": "annotations/CAMERA/coco.json, with the images",
+    "yolo": "annotations/CAMERA/labels and data.yaml, with the images",
+    "cvat": "annotations/CAMERA/cvat.zip, with the images",
 }
 
 
@@ -59,11 +70,38 @@ def _run(arguments: Sequence[str]) -> list[str]:
         from cosegnet.evaluation.evaluate import evaluate
 
         return evaluate(overrides)
+    if options.command == "export":
+        from cosegnet.export.onnx_export import export
+
+        export(
+            options.checkpoint,
+            options.out,
+            options.view,
+            options.size,
+            options.overwrite,
+            overrides,
+        )
+        return []
+    if options.command == "inspect":
+        from cosegnet.evaluation.inspection import inspect
+
+        paths = {"data.color": options.color, "data.thermal": options.thermal}
+        return inspect([*overrides, *(f"{k}={p}" for k, p in paths.items() if p)], options.out)
+    from cosegnet.export.outputs import Destination
     from cosegnet.export.predict import predict
     from cosegnet.views import Views
 
-    inputs = Views(options.color, options.thermal)
-    return predict(inputs, options.out, options.checkpoint, options.save_flow, overrides)
+    extras = frozenset(name for name in _EXTRAS if getattr(options, f"save_{name}"))
+    destination = Destination(options.out, extras, options.overwrite)
+    return predict(
+        Views(options.color, options.thermal), destination, options.checkpoint, overrides
+    )
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"([1-9]\d{1,3})x([1-9]\d{1,3})", text)):
+        raise argparse.ArgumentTypeError(f"expected WIDTHxHEIGHT, not {text}")
+    return int(sides[2]), int(sides[1])
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -73,10 +111,19 @@ def _parser() -> argparse.ArgumentParser:
     epilog = f"KEY=VALUE arguments override the settings in {Path(__file__).with_name('configs')}"
     for name, summary in _COMMANDS.items():
         commands.add_parser(name, help=summary, description=summary, epilog=epilog)
-    predict = commands.choices["predict"]
-    predict.add_argument("--color", type=Path, help="an image, or a folder of them")
-    predict.add_argument("--thermal", type=Path, help="an image, or a folder with the same names")
+    inspect, predict, export = (commands.choices[name] for name in ("inspect", "predict", "export"))
+    for command in (inspect, predict):
+        for view in ("color", "thermal"):
+            command.add_argument(f"--{view}", type=Path, help="an image, a video or a folder")
+    inspect.add_argument("--out", type=Path, help="for the picture and the lists; ./inspect")
     predict.add_argument("--out", type=Path, required=True, help="gets color/ and thermal/")
     predict.add_argument("--checkpoint", type=Path, help="a trained model; else the seed is used")
-    predict.add_argument("--save-flow", action="store_true", help="also write flow/NAME.npz")
+    for name, files in _EXTRAS.items():
+        predict.add_argument(f"--save-{name}", action="store_true", help=f"also write {files}")
+    export.add_argument("--checkpoint", type=Path, required=True)
+    export.add_argument("--out", type=Path, required=True, help="the .onnx file")
+    export.add_argument("--view", choices=("color", "thermal"), help="only this camera's head")
+    export.add_argument("--size", type=_size, help="that camera's WIDTHxHEIGHT; else as trained")
+    for command in (predict, export):
+        command.add_argument("--overwrite", action="store_true", help="replace earlier exports")
     return parser

@@ -23,15 +23,18 @@ from cosegnet.validation import validated
 
 CONFIG_DIR = Path(__file__).with_name("configs")
 # What can change over a trained network.
-STAGE_KEYS = ("size", "descriptor", "matcher", "fusion", "crf")
+STAGE_KEYS = ("size", "thermal", "descriptor", "matcher", "fusion", "crf")
 
 _PATH_KEYS = {
     "cache_dir",
     "checkpoint",
+    "data.color",
     "data.root",
+    "data.thermal",
     "network.weights",
     "run_dir",
     "seed.detector",
+    "seed.path",
     "seed.segmenter",
     "seed.weights",
 }
@@ -63,6 +66,8 @@ def run_settings(overrides: Sequence[str] = ()) -> RunSettings:
     if (schema := _SEED_SCHEMAS.get(OmegaConf.select(config, "seed.name"))) is None:
         raise InputError(f"seed must be one of {', '.join(_SEED_SCHEMAS)}")
     settings.seed = validated(schema, config.seed, "seed.")
+    if settings.sync.drift and settings.sync.offset is None:
+        raise InputError("sync.drift needs sync.offset; leave both out to have them estimated")
     return settings
 
 

@@ -2,35 +2,54 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 from tqdm import tqdm
 
 from cosegnet.batched.transfer import batch_size
-from cosegnet.data.images import Frame, load_frame
-from cosegnet.data.pairs import Pair, PairReader, by_recording
+from cosegnet.data.images import Frame, ThermalReading, load_frame
+from cosegnet.data.pairs import ModelForPair, Pair, by_recording
+from cosegnet.data.reader import PairReader
+from cosegnet.data.video import Source
 from cosegnet.errors import UnreadableFileError
 from cosegnet.matching.rig import Rig
+from cosegnet.matching.rig_estimation import RIG_PAIRS
 from cosegnet.network.predictor import Predictor
 from cosegnet.pipeline import CoSegmenter
+from cosegnet.polarity import checked_reading
 from cosegnet.segmentation import Segmentation
 from cosegnet.threads import in_order, worker_count
-from cosegnet.views import ModelForRecording, View, Views
+from cosegnet.views import PersonModel, View, Views
 
 Item = TypeVar("Item")
 Kind = TypeVar("Kind", bound=Hashable)
 Loaded = TypeVar("Loaded")
 Output = TypeVar("Output")
 
-_RIG_PAIRS = 32
+
+def settle_polarity(reader: PairReader, segmenter: CoSegmenter, thermal: Sequence[Source]) -> None:
+    """Have `reader` turn the footage over if the network finds its people dark."""
+
+    def look(source: Source, reading: ThermalReading) -> tuple[np.ndarray, PersonModel]:
+        return load_frame(source, "thermal", reader.size, reading).image, segmenter.model
+
+    if segmenter.settings.thermal.polarity == "auto":
+        reader.thermal = checked_reading(reader.thermal, thermal, look)
+
+
+def footage_reader(segmenter: CoSegmenter, pairs: Sequence[Pair]) -> PairReader:
+    """The reader for a trained model's pairs, of which at least one must be readable."""
+    reader = PairReader(segmenter.settings.size, segmenter.thermal_reading)
+    reader.require_readable(pairs)
+    settle_polarity(reader, segmenter, [pair.paths.thermal for pair in pairs])
+    return reader
 
 
 def fitted_to_footage(
     segmenter: CoSegmenter, reader: PairReader, pairs: Sequence[Pair]
 ) -> CoSegmenter:
-    needed = 0 if segmenter.settings.matcher.rig == "resize" else _RIG_PAIRS
+    needed = 0 if segmenter.settings.matcher.rig == "resize" else RIG_PAIRS
     return segmenter.fitted_to(reader.sample(pairs, needed))
 
 
@@ -39,43 +58,50 @@ def segment_pairs(
     reader: PairReader,
     pairs: Sequence[Pair],
     description: str | None,
-    seed_for: ModelForRecording | None = None,
+    seed_for: ModelForPair | None = None,
 ) -> Iterator[tuple[Pair, Segmentation]]:
     """Segment each readable pair. With `seed_for`, a seed stands in for the segmenter's model."""
     segmentations = chain.from_iterable(
-        _segment_recording(
-            segmenter.with_seed(seed_for(name)) if seed_for else segmenter, reader, part
-        )
-        for name, part in by_recording(pairs).items()
+        _segment_recording(segmenter, reader, part, seed_for)
+        for part in by_recording(pairs).values()
     )
     return _with_progress(segmentations, len(pairs), description, "pair")
 
 
 def segment_images(
-    segmenter: CoSegmenter, reader: PairReader, images: dict[str, Path], view: View
-) -> Iterator[tuple[str, np.ndarray]]:
-    """The name and the full-size person probability of each readable image from one camera."""
+    segmenter: CoSegmenter, reader: PairReader, images: dict[str, Source], view: View
+) -> Iterator[tuple[str, tuple[Frame, np.ndarray]]]:
+    """The name, frame and full-size person probability of each readable image from one camera."""
 
     def load(name: str) -> tuple[tuple[int, ...], Frame]:
-        frame = load_frame(images[name], view, reader.size)
+        frame = reader.load_one(images[name], view)
         return frame.image.shape, frame
 
-    results = _stream(
-        segmenter, reader, images, load, lambda _, f: segmenter.segment_alone(f, view)
-    )
+    def segment(_: Hashable, frames: list[Frame]) -> list[tuple[Frame, np.ndarray]]:
+        return list(zip(frames, segmenter.segment_alone(frames, view), strict=True))
+
+    results = _stream(segmenter, reader, images, load, segment)
     return _with_progress(results, len(images), "predicting", "image")
 
 
 def _segment_recording(
-    segmenter: CoSegmenter, reader: PairReader, pairs: Sequence[Pair]
+    segmenter: CoSegmenter, reader: PairReader, pairs: Sequence[Pair], seed_for: ModelForPair | None
 ) -> Iterator[tuple[Pair, Segmentation]]:
     fitted = fitted_to_footage(segmenter, reader, pairs) if len(pairs) > 1 else segmenter
 
-    def load(pair: Pair) -> tuple[tuple[Rig, Hashable], Views[Frame]]:
+    def load(pair: Pair) -> tuple[tuple[Rig, Hashable], tuple[Pair, Views[Frame]]]:
         frames = reader.load(pair)
-        return (fitted.rig_for(frames), frames.map(lambda frame: frame.image.shape)), frames
+        return (fitted.rig_for(frames), frames.map(lambda frame: frame.image.shape)), (pair, frames)
 
-    return _stream(fitted, reader, pairs, load, lambda kind, batch: fitted.segment(batch, kind[0]))
+    def segment(
+        kind: tuple[Rig, Hashable], batch: list[tuple[Pair, Views[Frame]]]
+    ) -> list[Segmentation]:
+        if seed_for is None:
+            return fitted.segment([frames for _, frames in batch], kind[0])
+        return [fitted.with_seed(seed_for(pair)).segment([f], kind[0])[0] for pair, f in batch]
+
+    typical = fitted.with_seed(seed_for(pairs[0])) if seed_for else fitted
+    return _stream(typical, reader, pairs, load, segment)
 
 
 def _stream(

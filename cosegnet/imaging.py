@@ -23,7 +23,9 @@ def resize(image: Array, shape: Shape) -> Array:
     if image.shape[:2] == shape[:2]:
         return image
     shrinking = shape[0] * shape[1] < image.shape[0] * image.shape[1]
-    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+    # On bytes, the plain kind rounds in a way that an exported model could not repeat.
+    linear = cv2.INTER_LINEAR_EXACT if image.dtype == "uint8" else cv2.INTER_LINEAR
+    method = cv2.INTER_AREA if shrinking else linear
     return cv2.resize(image, (shape[1], shape[0]), interpolation=method)
 
 

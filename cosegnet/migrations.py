@@ -12,5 +12,12 @@ def _from_version_1(contents: dict[str, Any]) -> None:
     contents["trust"] = None
 
 
+def _from_version_2(contents: dict[str, Any]) -> None:
+    settings = contents["settings"]
+    settings["thermal"] = {"palette": "auto", "polarity": "auto", "scale": 1.0}
+    settings["fusion"]["lone_reach"] = 0.0
+    contents["cameras"] = None
+
+
 # Each changes contents in place, from its own version to the next.
-MIGRATIONS: dict[int, Callable[[dict[str, Any]], None]] = {1: _from_version_1}
+MIGRATIONS: dict[int, Callable[[dict[str, Any]], None]] = {1: _from_version_1, 2: _from_version_2}

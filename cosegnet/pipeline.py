@@ -12,7 +12,7 @@ from cosegnet.arrays import Array
 from cosegnet.batched.transfer import run_batch
 from cosegnet.checkpoint import Checkpoint
 from cosegnet.config import STAGE_KEYS, refuse_other_keys, with_stage_overrides
-from cosegnet.data.images import Frame, ImageSource, load_frame
+from cosegnet.data.images import Frame, ImageSource, ThermalReading, load_frame
 from cosegnet.devices import pick_device
 from cosegnet.errors import InputError
 from cosegnet.fusion.fuser import Fuser
@@ -26,6 +26,7 @@ from cosegnet.matching.warping import consistent
 from cosegnet.memory import reuse_freed_memory
 from cosegnet.network.model import CoSegNet
 from cosegnet.network.predictor import Predictor
+from cosegnet.polarity import reading_for, reading_of_frame
 from cosegnet.segmentation import Result, Segmentation, full_size
 from cosegnet.settings import PipelineSettings
 from cosegnet.threads import in_order, worker_count
@@ -48,6 +49,7 @@ class CoSegmenter:
     rig: Rig | None = None
     # Where every stage runs, on batches of tensors. None is the CPU kernels, a pair at a time.
     batch_device: torch.device | None = None
+    trained_black_hot: bool = False
 
     @classmethod
     def load(
@@ -63,7 +65,9 @@ class CoSegmenter:
     ) -> "CoSegmenter":
         settings = with_stage_overrides(checkpoint.settings, overrides)
         network = checkpoint.network.to(pick_device(device)).eval()
-        return cls.assemble(settings, network, checkpoint.rig, checkpoint.trust)
+        segmenter = cls.assemble(settings, network, checkpoint.rig, checkpoint.trust)
+        black_hot = bool(checkpoint.cameras and checkpoint.cameras.black_hot)
+        return replace(segmenter, trained_black_hot=black_hot)
 
     @classmethod
     def assemble(
@@ -94,18 +98,21 @@ class CoSegmenter:
 
     def predict(self, color: ImageSource | None, thermal: ImageSource | None) -> Result:
         """Segment two files or arrays (colour as RGB). Pass None for a missing camera."""
-        size = self.settings.size
         if color is not None and thermal is not None:
             sources = Views(color, thermal)
-            frames = each_view_at_once(lambda view: load_frame(sources[view], view, size))
+            frames = each_view_at_once(lambda view: self._load(sources[view], view))
             return self.segment([frames], self.rig_for(frames))[0].result()
         if color is not None:
-            (probability,) = self.segment_alone([load_frame(color, "color", size)], "color")
+            (probability,) = self.segment_alone([self._load(color, "color")], "color")
             return Result(color_mask=probability > 0.5, color_probability=probability)
         if thermal is not None:
-            (probability,) = self.segment_alone([load_frame(thermal, "thermal", size)], "thermal")
+            (probability,) = self.segment_alone([self._load(thermal, "thermal")], "thermal")
             return Result(thermal_mask=probability > 0.5, thermal_probability=probability)
         raise InputError("predict needs a colour image, a thermal image or both")
+
+    @property
+    def thermal_reading(self) -> ThermalReading:
+        return reading_for(self.settings.thermal, self.trained_black_hot)
 
     def fitted_to(self, images: Sequence[Views[np.ndarray]]) -> "CoSegmenter":
         """A segmenter whose rig suits these working-size pairs. This one is left as it is."""
@@ -124,12 +131,21 @@ class CoSegmenter:
 
     def segment_alone(self, frames: Sequence[Frame], view: View) -> list[np.ndarray]:
         """Full-size person probabilities for one camera's frames of one shape."""
-
-        def refined(image: Array) -> Array:
-            return self.fuser.alone(self.model.person_probability(image, view), image)
-
-        results = run_batch(refined, [frame.image for frame in frames], self.batch_device)
+        images = [frame.image for frame in frames]
+        results = run_batch(lambda image: self.alone(image, view), images, self.batch_device)
         return [full_size(p, frame.full_shape) for p, frame in zip(results, frames, strict=True)]
+
+    def alone(self, image: Array, view: View) -> Array:
+        """One camera's final probability, at the working size."""
+        return self.fuser.alone(self.model.person_probability(image, view), image)
+
+    def _load(self, source: ImageSource, view: View) -> Frame:
+        size, reading = self.settings.size, self.thermal_reading
+        frame = load_frame(source, view, size, reading)
+        is_open = view == "thermal" and self.settings.thermal.polarity == "auto"
+        if is_open and (checked := reading_of_frame(reading, source, frame, self.model)) != reading:
+            return load_frame(source, view, size, checked)
+        return frame
 
     @property
     def _view_threads(self) -> int:

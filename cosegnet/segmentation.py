@@ -1,13 +1,14 @@
 """What the pipeline gives for one pair, at the working size and at each camera's own."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from cosegnet.arrays import Shape
 from cosegnet.data.images import Frame
 from cosegnet.imaging import resize
-from cosegnet.matching.warping import rescale_flow
+from cosegnet.matching.warping import on_grid_of, rescale_flow
 from cosegnet.views import View, Views, each_view
 
 
@@ -37,12 +38,14 @@ class Segmentation:
     fused: Views[np.ndarray]
     flows: Views[np.ndarray]  # each leads from its view to the other
     valid: Views[np.ndarray]
+    # Full-size masks, where the user's own labels have a say in them.
+    given: Views[np.ndarray] | None = None
 
     def full_probability(self, view: View) -> np.ndarray:
         return full_size(self.fused[view], self.frames[view].full_shape)
 
     def full_mask(self, view: View) -> np.ndarray:
-        return self.full_probability(view) > 0.5
+        return self.given[view] if self.given else self.full_probability(view) > 0.5
 
     def full_flow(self, view: View) -> np.ndarray:
         own, other = self.frames[view], self.frames.opposite(view)
@@ -50,6 +53,12 @@ class Segmentation:
 
     def full_valid(self, view: View) -> np.ndarray:
         return resize(self.valid[view] * np.uint8(255), self.frames[view].full_shape) > 127
+
+    @cached_property
+    def own_masks(self) -> Views[np.ndarray]:
+        """What each view finds by itself, on the colour grid, where the flow is valid."""
+        guesses = on_grid_of("color", self.unfused, self.flows.color)
+        return guesses.map(lambda guess: (guess > 0.5) & self.valid.color)
 
     def result(self) -> Result:
         probabilities = each_view(self.full_probability)

@@ -7,8 +7,15 @@ from cosegnet.data.synthetic.settings import SyntheticSettings
 
 
 @dataclass
-class DetectorSamSettings:
+class SeedSettings:
     name: str
+    path: str | None
+    view: str | None
+    fixed: bool
+
+
+@dataclass
+class DetectorSamSettings(SeedSettings):
     detector: str
     segmenter: str
     min_score: float
@@ -17,17 +24,22 @@ class DetectorSamSettings:
 
 
 @dataclass
-class BackgroundSettings:
-    name: str
+class BackgroundSettings(SeedSettings):
     frames: int
     threshold: float
 
 
 @dataclass
-class FcnSettings:
-    name: str
+class FcnSettings(SeedSettings):
     architecture: str
     weights: str | None
+
+
+@dataclass
+class ThermalSettings:
+    palette: str
+    polarity: str
+    scale: float | None
 
 
 @dataclass
@@ -69,6 +81,7 @@ class FusionSettings:
     thermal_weight: float
     color_floor: float
     lone_weight: float
+    lone_reach: float
     trust: str
     guidance: str
     tolerance: float
@@ -97,6 +110,7 @@ class PipelineSettings:
     """All that prediction needs, and all the settings that a checkpoint stores."""
 
     size: int
+    thermal: ThermalSettings
     network: NetworkSettings
     descriptor: DescriptorSettings
     matcher: MatcherSettings
@@ -139,12 +153,28 @@ class TrainSettings:
 @dataclass
 class DataSettings:
     root: str | None
+    color: str | None
+    thermal: str | None
     source: str | None
     split: str | None
     max_pairs: int
+    video_rate: float
     train_frames: int
     test_frames: int
     synthetic: SyntheticSettings
+
+
+@dataclass
+class SyncSettings:
+    """Has defaults, so that files can be paired without a whole config."""
+
+    offset: float | None = None
+    drift: float = 0.0
+    max_offset: float = 30.0
+    tolerance: float | None = None
+
+    def on_color_clock(self, thermal_seconds: Any) -> Any:
+        return (thermal_seconds - (self.offset or 0)) / (1 + self.drift)
 
 
 @dataclass
@@ -163,6 +193,7 @@ class RunSettings(PipelineSettings):
     device: str
     cache_dir: str | None
     data: DataSettings
+    sync: SyncSettings
     seed: Any  # one of the three seed schemas, by its name
     train: TrainSettings
     wandb: WandbSettings

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from omegaconf import OmegaConf
 from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
 
+from cosegnet.data import palettes
 from cosegnet.errors import InputError, first_line
 
 T = TypeVar("T")
@@ -16,6 +17,8 @@ _CHOICES: dict[str, tuple[str | int | None, ...]] = {
     "data.source": (None, "synthetic", "vap"),
     "data.split": (None, "train", "val", "test"),
     "seed.architecture": ("fcn_resnet50", "fcn_resnet101"),
+    "seed.view": (None, "color", "thermal"),
+    "thermal.polarity": ("auto", "white_hot", "black_hot"),
     "network.name": ("light", "vgg16_fcn"),
     "network.stride": (8, 16, 32),
     "descriptor.name": ("gradients", "trunk"),
@@ -33,6 +36,12 @@ _RANGES: dict[str, tuple[float, float]] = {
     "size": (64, 2048),
     "random_seed": (0, 2**32 - 1),
     "data.max_pairs": (1, math.inf),
+    "data.video_rate": (0.001, math.inf),
+    "thermal.scale": (0.05, 1),
+    "sync.offset": (-1e10, 1e10),
+    "sync.drift": (-0.9, 9),
+    "sync.max_offset": (0, 600),
+    "fusion.lone_reach": (0, 0.25),
     "data.train_frames": (1, math.inf),
     "data.test_frames": (1, math.inf),
     "seed.min_score": (0.1, 1),
@@ -100,5 +109,8 @@ def _check(key: str, value: Any) -> None:
         if not (low <= value <= high and math.isfinite(value)):
             allowed = f"{low} or more" if high == math.inf else f"from {low} to {high}"
             raise InputError(f"{key} must be {allowed}, not {value}")
+    if key == "thermal.palette" and not palettes.is_palette_setting(value):
+        names = ", ".join(("auto", *palettes.NAMES, palettes.BRIGHTNESS))
+        raise InputError(f"{key} must be one of {names}, or colours as 0000ff-ff0000; not {value}")
     if key == "seed.segmenter_size" and value % 32:
         raise InputError(f"{key} must be a multiple of 32, not {value}")

@@ -45,9 +45,6 @@ class PersonModel(Protocol):
         """(H, W) float32 from 0 to 1, for a uint8 image."""
 
 
-ModelForRecording = Callable[[str], PersonModel]
-
-
 def each_view(function: Callable[[View], U]) -> Views[U]:
     return Views(function("color"), function("thermal"))
 

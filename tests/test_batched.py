@@ -17,7 +17,7 @@ from cosegnet.arrays import as_float, is_batch, pixel_grid
 from cosegnet.batched.crf import solve_patches
 from cosegnet.batched.transfer import run_batch
 from cosegnet.data.layouts import training_set
-from cosegnet.data.pairs import PairReader
+from cosegnet.data.reader import PairReader
 from cosegnet.footage import segment_pairs
 from cosegnet.fusion import dense_crf
 from cosegnet.fusion.crf import CrfParameters

@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from cosegnet.data.images import load_frame, read_mask, write_image
+from cosegnet.data.decoding import read_mask, write_image
+from cosegnet.data.images import load_frame
 from cosegnet.data.layouts import scoring_set, training_set
-from cosegnet.data.pairs import pair_folders
+from cosegnet.data.pairing import pair_folders
 from cosegnet.errors import InputError, UnreadableFileError
 from cosegnet.views import Views
 

@@ -1,7 +1,9 @@
 import numpy as np
 
-from cosegnet.data.images import Frame, write_image, write_mask
-from cosegnet.data.pairs import Pair, PairReader, ScoredPair
+from cosegnet.data.decoding import write_image, write_mask
+from cosegnet.data.images import Frame
+from cosegnet.data.pairs import Pair, ScoredPair
+from cosegnet.data.reader import PairReader
 from cosegnet.evaluation.metrics import Overlap
 from cosegnet.evaluation.report import report_page
 from cosegnet.evaluation.scoring import score

@@ -8,7 +8,7 @@ import torch
 
 from cosegnet import CoSegmenter, InputError
 from cosegnet.checkpoint import Checkpoint
-from cosegnet.data.images import read_probability
+from cosegnet.data.decoding import read_probability
 
 VERSION_1 = Path(__file__).with_name("formats") / "version_1"
 

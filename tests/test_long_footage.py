@@ -8,9 +8,10 @@ import torch
 
 from cosegnet.cli import main
 from cosegnet.config import run_settings
-from cosegnet.data.images import read_mask, write_image
+from cosegnet.data.decoding import read_mask, write_image
 from cosegnet.data.layouts import training_set
-from cosegnet.data.pairs import Pair, PairReader
+from cosegnet.data.pairs import Pair
+from cosegnet.data.reader import PairReader
 from cosegnet.data.selection import select_pairs
 from cosegnet.forecast import Forecast
 from cosegnet.threads import in_order

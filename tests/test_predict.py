@@ -8,7 +8,7 @@ import torch
 
 from cosegnet import CoSegmenter, InputError
 from cosegnet.cli import main
-from cosegnet.data.images import read_mask, read_pixels, write_image
+from cosegnet.data.decoding import read_mask, read_pixels, write_image
 from cosegnet.imaging import resize
 from cosegnet.matching.warping import landing_points, rescale_points
 from tests.support import error_line, pooled_iou, read_json

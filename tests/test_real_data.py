@@ -9,8 +9,9 @@ import torch
 from cosegnet import CoSegmenter
 from cosegnet.cli import main
 from cosegnet.config import run_settings
-from cosegnet.data.images import read_mask
-from cosegnet.data.pairs import PairReader, pair_folders
+from cosegnet.data.decoding import read_mask
+from cosegnet.data.pairing import pair_folders
+from cosegnet.data.reader import PairReader
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 from cosegnet.imaging import resize, sample
 from cosegnet.matching.rig_estimation import estimate_rig
@@ -63,6 +64,6 @@ def test_a_real_rig_with_unequal_views_is_estimated_and_matched(real_data):
 @pytest.mark.parametrize("scene", [1, 3], ids=["turned one way", "turned the other"])
 def test_the_default_seed_finds_a_person_who_lies_down(scene):
     frame = SyntheticScene(scene, SyntheticSettings(frames=240)).render(200)
-    seed = Seeds(run_settings().seed, None, torch.device("cpu")).for_footage([], None)(".")
+    seed = Seeds(run_settings().seed, None, torch.device("cpu")).for_footage([], None)(None)
     found = resize(seed.person_probability(resize(frame.color, (480, 640)), "color"), (240, 320))
     assert pooled_iou([found > 0.5], [frame.color_mask]) > 60

@@ -17,9 +17,8 @@ from tests.support import texture
 
 
 def build(*overrides, pairs=()):
-    return Seeds(run_settings(overrides).seed, None, torch.device("cpu")).for_footage(pairs, None)(
-        "."
-    )
+    seeds = Seeds(run_settings(overrides).seed, None, torch.device("cpu"))
+    return seeds.for_footage(pairs, None)(None)
 
 
 def test_background_subtraction_finds_what_moved_despite_automatic_gain():

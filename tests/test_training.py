@@ -11,9 +11,9 @@ import torch
 from cosegnet import CoSegmenter
 from cosegnet.cli import main
 from cosegnet.config import run_settings
-from cosegnet.data.images import read_mask, read_pixels, write_image
+from cosegnet.data.decoding import read_mask, read_pixels, write_image
 from cosegnet.data.layouts import training_set
-from cosegnet.data.pairs import PairReader
+from cosegnet.data.reader import PairReader
 from cosegnet.fusion.trust import WEIGHT_COUNT, Trust
 from cosegnet.imaging import as_grey, resize
 from cosegnet.training.crops import Crops

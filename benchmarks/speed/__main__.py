@@ -12,7 +12,8 @@ from benchmarks.speed import commands, library
 from benchmarks.speed.footage import synthetic_pairs, write_4k_color
 from benchmarks.speed.timing import table
 from cosegnet import CoSegmenter, InputError
-from cosegnet.data.pairs import pair_folders, spread
+from cosegnet.data.pairing import pair_folders
+from cosegnet.data.pairs import spread
 from cosegnet.views import each_view
 
 FRAMES = 20

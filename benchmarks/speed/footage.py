@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from cosegnet.data.images import read_pixels, write_image
+from cosegnet.data.decoding import read_pixels, write_image
 from cosegnet.data.pairs import Pair
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 from cosegnet.imaging import fit_shape, resize

@@ -10,7 +10,8 @@ import torchvision
 
 from benchmarks.speed.timing import Row, Spread, in_turn, milliseconds
 from cosegnet import CoSegmenter
-from cosegnet.data.pairs import Pair, PairReader, spread
+from cosegnet.data.pairs import Pair, spread
+from cosegnet.data.reader import PairReader
 from cosegnet.evaluation.metrics import Overlap
 from cosegnet.footage import segment_pairs
 from cosegnet.fusion import dense_crf

@@ -16,6 +16,8 @@ data:
   source: vap
   train_frames: 520
   test_frames: 520
+thermal:
+  scale: 1.0
 descriptor:
   standardize: false
 crf:

@@ -4,7 +4,7 @@ The separable ones are two matrix products. The matrices are the CPU kernel's ow
 pixel, so borders and rounding of sizes cannot differ between the two.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cosegnet import arrays, imaging
+from cosegnet import arrays, contrast, imaging
 from cosegnet.arrays import Shape, as_bytes, grid_shape, has_channels
 
 _GREY_WEIGHTS = (0.299, 0.587, 0.114)
@@ -34,7 +34,8 @@ def _separable(images: Tensor, down: Tensor, across: Tensor) -> Tensor:
 
 
 def _typed_as(values: Tensor, images: Tensor) -> Tensor:
-    return as_bytes(values) if images.dtype == torch.uint8 else values
+    """OpenCV rounds halves up."""
+    return as_bytes((values + 0.5).floor()) if images.dtype == torch.uint8 else values
 
 
 def _both_ways(images: Tensor, kernel: Callable[..., Any], *options: Any) -> Tensor:
@@ -116,6 +117,15 @@ def _as_grey(images: Tensor) -> Tensor:
     if not has_channels(images):
         return images
     return _typed_as((images * torch.tensor(_GREY_WEIGHTS, device=images.device)).sum(-1), images)
+
+
+@contrast.percentiles.register
+def _percentiles(values: Tensor, usable: Tensor, percents: Sequence[float]) -> list[Tensor]:
+    ordered = values.where(usable, torch.inf).flatten(1).sort().values
+    last = (usable.flatten(1).sum(1, keepdim=True) - 1).clip(min=0)
+    ranks = last * values.new_tensor(percents) / 100
+    below, above = (ordered.gather(1, rank.long()) for rank in (ranks, ranks.ceil()))
+    return list(below.lerp(above, ranks - ranks.floor()).T[..., None, None])
 
 
 @arrays.grid_of.register

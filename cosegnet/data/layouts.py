@@ -1,38 +1,66 @@
 """Recognising what a data folder holds, and which of its pairs are trained on or scored."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from cosegnet.data import vap
-from cosegnet.data.pairs import Dataset, Pair, ScoredPair, attach_masks, pair_folders
+from cosegnet.data.cameras import camera_folders, mixed_files
+from cosegnet.data.listing import index_files
+from cosegnet.data.pairing import Pairer, attach_masks
+from cosegnet.data.pairs import Dataset, Pair, ScoredPair
 from cosegnet.errors import InputError
-from cosegnet.views import each_view
+from cosegnet.views import Views, each_view
 
 SPLITS = ("train", "val", "test")
 
+# One folder that holds both cameras, or each camera's own folder or video.
+Root = Path | Views[Path]
 
-def training_set(root: Path, train_frames: int, test_frames: int) -> Dataset:
+
+@dataclass(frozen=True)
+class _Footage:
+    pairs: list[Pair]
+    scored: list[ScoredPair]
+
+
+def training_set(
+    root: Root, train_frames: int, test_frames: int, pairer: Pairer | None = None
+) -> Dataset:
     """The pairs to train on, and those to score after each round."""
-    if scenes := _vap_scenes(root):
+    pairer = pairer or Pairer()
+    if isinstance(root, Path) and (scenes := _vap_scenes(root)):
         return vap.split_scenes(scenes, train_frames, test_frames)
-    if _holds_pairs(root):
-        pairs = _pairs(root)
-        return Dataset(pairs, _with_masks(root, pairs), pairs)
-    return Dataset(_pairs(root / "train"), *_first_with_masks(root, ("val", "test", "train")))
+    if isinstance(root, Path) and _has_splits(root):
+        if not (root / "train").is_dir():
+            raise InputError(f"data.root: {root} has no train/ beside its other splits")
+        train = _footage(root / "train", pairer)
+        scoring = _first_with_masks(root, ("val", "test"), pairer) or train
+        return Dataset(train.pairs, scoring.scored, scoring.pairs if scoring.scored else [])
+    footage = _footage(root, pairer)
+    return Dataset(footage.pairs, footage.scored, footage.pairs)
 
 
 def scoring_set(
-    root: Path, split: str | None, test_frames: int, stored_frames: Sequence[str]
+    root: Root,
+    split: str | None,
+    test_frames: int,
+    stored_frames: Sequence[str],
+    pairer: Pairer | None = None,
 ) -> list[ScoredPair]:
     """The pairs to evaluate. On VAP, `stored_frames` are the test frames of the scored run."""
+    pairer = pairer or Pairer()
+    if not isinstance(root, Path):
+        raise InputError("scoring needs data.root, with the masks beside the images")
     if scenes := _vap_scenes(root):
         if split:
             raise InputError("data.split does not apply to VAP, which is scored on its test frames")
         scored = _vap_test_frames(scenes, test_frames, stored_frames)
-    elif split is None and _holds_pairs(root):
-        scored = _with_masks(root, _pairs(root))
+    elif split is None and not _has_splits(root):
+        scored = _footage(root, pairer).scored
     else:
-        scored = _first_with_masks(root, [split] if split else SPLITS[::-1])[0]
+        footage = _first_with_masks(root, [split] if split else SPLITS[::-1], pairer)
+        scored = footage.scored if footage else []
     if not scored:
         where = root / split if split else root
         raise InputError(f"nothing to score: no mask in {where} has the name of a pair")
@@ -40,17 +68,10 @@ def scoring_set(
 
 
 def _vap_scenes(root: Path) -> list[Path]:
-    """The VAP scenes under `root`, or none for a folder layout. Anything else is refused."""
+    """The VAP scenes under `root`, or none for a folder layout."""
     if not root.is_dir():
         raise InputError(f"data.root: {root} is not a folder")
-    if _holds_pairs(root) or any(_holds_pairs(root / split) for split in SPLITS):
-        return []
-    if scenes := vap.find_scenes(root):
-        return scenes
-    raise InputError(
-        f"data.root: {root} holds neither color/ and thermal/, nor train/color/ and "
-        "train/thermal/, nor VAP scenes"
-    )
+    return [] if _holds_cameras(root, 0) or _has_splits(root) else vap.find_scenes(root)
 
 
 def _vap_test_frames(scenes: list[Path], count: int, stored: Sequence[str]) -> list[ScoredPair]:
@@ -66,22 +87,41 @@ def _vap_test_frames(scenes: list[Path], count: int, stored: Sequence[str]) -> l
     return [frames[name] for name in stored]
 
 
-def _holds_pairs(folder: Path) -> bool:
-    return (folder / "color").is_dir() or (folder / "thermal").is_dir()
+def _holds_cameras(folder: Path, depth: int) -> bool:
+    return folder.is_dir() and any(camera_folders(folder, depth))
 
 
-def _pairs(folder: Path) -> list[Pair]:
-    return pair_folders(each_view(lambda view: folder / view))
+def _has_splits(root: Path) -> bool:
+    return not _holds_cameras(root, 0) and any(_holds_cameras(root / s, 3) for s in SPLITS)
 
 
-def _with_masks(folder: Path, pairs: list[Pair]) -> list[ScoredPair]:
-    return attach_masks(pairs, each_view(lambda view: folder / f"{view}_masks"))
+def _footage(root: Root, pairer: Pairer) -> _Footage:
+    if isinstance(root, Views):
+        return _Footage(pairer.pair_paths(root), [])
+    found = list(camera_folders(root))
+    if not found:
+        if not all(files := mixed_files(root)):
+            raise InputError(
+                f"data.root: {root} holds neither color/ and thermal/ (or rgb/, visible/, ir/, "
+                "lwir/ and the like) at any depth, nor VAP scenes; name the two with data.color "
+                "and data.thermal"
+            )
+        return _Footage(pairer.pair_files(files, str(root)), [])
+    files = each_view(
+        lambda view: {
+            cameras.prefix + name: path
+            for cameras in found
+            for name, path in index_files(cameras.folders[view]).items()
+        }
+    )
+    pairs = pairer.pair_files(files, str(root))
+    return _Footage(pairs, attach_masks(pairs, {one.prefix: one.masks for one in found}))
 
 
-def _first_with_masks(root: Path, splits: Sequence[str]) -> tuple[list[ScoredPair], list[Pair]]:
-    """The first split that has masks: its scored pairs, and all of its pairs."""
+def _first_with_masks(root: Path, splits: Sequence[str], pairer: Pairer) -> _Footage | None:
     for folder in (root / split for split in splits):
-        pairs = _pairs(folder) if any(folder.glob("*_masks")) else []
-        if scored := _with_masks(folder, pairs):
-            return scored, pairs
-    return [], []
+        found = camera_folders(folder) if folder.is_dir() else ()
+        has_masks = any(masks.is_dir() for cameras in found for masks in cameras.masks)
+        if has_masks and (footage := _footage(folder, pairer)).scored:
+            return footage
+    return None

@@ -1,14 +1,18 @@
 """Choosing the pairs of a long recording that are worth training on."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from tqdm import tqdm
 
-from cosegnet.data.images import load_frame
-from cosegnet.data.pairs import Pair, PairReader, spread
+from cosegnet.data.images import ThermalReading, load_frame
+from cosegnet.data.pairs import Pair, spread
+from cosegnet.data.reader import PairReader
+from cosegnet.data.video import VideoFrame, frame_times
 from cosegnet.errors import UnreadableFileError
 from cosegnet.imaging import resize
+from cosegnet.settings import DataSettings
 from cosegnet.threads import in_order, worker_count
 
 # Only this many pairs are opened for each that is wanted, however long the footage is.
@@ -19,6 +23,31 @@ _THUMBNAIL, _CHANGE = (48, 64), 16
 _TIMESTAMP_ROWS = 3
 
 
+def training_pairs(
+    pairs: Sequence[Pair], settings: DataSettings, reader: PairReader, labelled: Container[Pair]
+) -> list[Pair]:
+    """The `labelled` pairs, and up to `max_pairs` in all that are fresh and not near copies."""
+    own = {pair for pair in pairs if pair in labelled}
+    others = list(_thinned((p for p in pairs if not p.is_stale), settings.video_rate))
+    others, room = [pair for pair in others if pair not in own], settings.max_pairs - len(own)
+    chosen = own.union(select_pairs(others, room, reader) if room > 0 else ())
+    return [pair for pair in pairs if pair in chosen]
+
+
+def _thinned(pairs: Iterable[Pair], rate: float) -> Iterator[Pair]:
+    """Every still image, and `rate` frames of each second of video."""
+    last = None
+    for pair in pairs:
+        frame = pair.paths.color
+        if not isinstance(frame, VideoFrame):
+            yield pair
+        elif (
+            slot := (frame.path, int(frame_times(frame.path)[frame.index] * rate + 1e-6))
+        ) != last:
+            last = slot
+            yield pair
+
+
 def select_pairs(pairs: Sequence[Pair], count: int, reader: PairReader) -> list[Pair]:
     """All of `pairs` if there are at most `count`. Else up to `count` that differ, over all time.
 
@@ -27,7 +56,7 @@ def select_pairs(pairs: Sequence[Pair], count: int, reader: PairReader) -> list[
     if len(pairs) <= count:
         return list(pairs)
     candidates = spread(pairs, _LOOKED_AT * count)
-    thumbnails = in_order(_thumbnail, candidates, worker_count())
+    thumbnails = in_order(partial(_thumbnail, reader.thermal), candidates, worker_count())
     longest_gap = len(candidates) / (_STILL_SHARE * count)
     is_still: dict[int, bool] = {}
     seen: set[int] = set()
@@ -50,10 +79,10 @@ def select_pairs(pairs: Sequence[Pair], count: int, reader: PairReader) -> list[
     return [candidates[index] for index in sorted(chosen)]
 
 
-def _thumbnail(pair: Pair) -> np.ndarray | UnreadableFileError:
+def _thumbnail(reading: ThermalReading, pair: Pair) -> np.ndarray | UnreadableFileError:
     """From the thermal view, in which people show at any hour and light does not flicker."""
     try:
-        frame = load_frame(pair.paths.thermal, "thermal", 4 * max(_THUMBNAIL))
+        frame = load_frame(pair.paths.thermal, "thermal", 4 * max(_THUMBNAIL), reading)
     except UnreadableFileError as error:
         return error
     return resize(frame.image, _THUMBNAIL)[_TIMESTAMP_ROWS:-_TIMESTAMP_ROWS]

@@ -6,13 +6,19 @@ from pathlib import Path
 
 from cosegnet.caching import digest
 from cosegnet.data import synthetic, vap
+from cosegnet.data.layouts import Root
 from cosegnet.errors import InputError
 from cosegnet.settings import DataSettings
+from cosegnet.views import Views
 
 logger = logging.getLogger(__name__)
 
 
-def data_root(settings: DataSettings, cache: Path) -> Path:
+def data_root(settings: DataSettings, cache: Path) -> Root:
+    if settings.color or settings.thermal:
+        if settings.root or not (settings.color and settings.thermal):
+            raise InputError("set either data.root, or both data.color and data.thermal")
+        return Views(Path(settings.color), Path(settings.thermal))
     if settings.root is not None:
         return Path(settings.root)
     if settings.source == "vap":

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from cosegnet.data.pairs import Dataset, ScoredPair, attach_masks, pair_folders, spread
+from cosegnet.data.pairing import attach_masks, pair_folders
+from cosegnet.data.pairs import Dataset, ScoredPair, spread
 from cosegnet.errors import InputError, first_line
 from cosegnet.views import Views
 
@@ -41,7 +42,7 @@ def split_scenes(scenes: list[Path], train_frames: int, test_frames: int) -> Dat
 def scene_frames(scene: Path) -> list[ScoredPair]:
     """Every pair of a scene in time order, named like `Scene 1/00001`."""
     pairs = pair_folders(Views(scene / "SyncRGB", scene / "SyncT"))
-    labelled = attach_masks(pairs, Views(scene / "rgbMasks", scene / "thermalMasks"))
+    labelled = attach_masks(pairs, {"": Views(scene / "rgbMasks", scene / "thermalMasks")})
     masks = {frame.pair: frame.masks for frame in labelled}
     prefix = scene.resolve().name
     return [

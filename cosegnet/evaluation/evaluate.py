@@ -9,16 +9,16 @@ from cosegnet.caching import cache_folder
 from cosegnet.checkpoint import Checkpoint
 from cosegnet.config import STAGE_KEYS, override_key, refuse_other_keys, run_settings
 from cosegnet.data.layouts import scoring_set
-from cosegnet.data.pairs import PairReader
+from cosegnet.data.pairing import Pairer
 from cosegnet.data.sources import data_root
 from cosegnet.errors import InputError
 from cosegnet.evaluation.scoring import score, score_table
-from cosegnet.footage import segment_pairs
+from cosegnet.footage import footage_reader, segment_pairs
 from cosegnet.pipeline import CoSegmenter
 
 FORMAT = "cosegnet-evaluation"
 FORMAT_VERSION = 1
-_KEYS = ("checkpoint", "data", "run_dir", "device", "cache_dir", "experiment", *STAGE_KEYS)
+_KEYS = ("checkpoint", "data", "sync", "run_dir", "device", "cache_dir", "experiment", *STAGE_KEYS)
 _MAX_OVERLAYS = 100
 
 
@@ -32,12 +32,13 @@ def evaluate(overrides: Sequence[str]) -> list[str]:
     checkpoint = Checkpoint.load(path)
     segmenter = CoSegmenter.from_checkpoint(checkpoint, overrides, settings.device)
     root = data_root(settings.data, cache_folder(settings.cache_dir))
+    pairer = Pairer.for_run(settings, segmenter.settings.thermal.palette)
     scored = scoring_set(
-        root, settings.data.split, settings.data.test_frames, checkpoint.test_frames
+        root, settings.data.split, settings.data.test_frames, checkpoint.test_frames, pairer
     )
     pairs = [item.pair for item in scored]
-    reader = PairReader(segmenter.settings.size)
-    reader.require_readable(pairs)
+    reader = footage_reader(segmenter, pairs)
+    reader.skip(*pairer.unreadable)
     # A preset's run_dir is where that preset trains.
     chosen = settings.run_dir if "run_dir" in map(override_key, overrides) else None
     out = _cleared(Path(chosen) if chosen else path.parent / "evaluation")

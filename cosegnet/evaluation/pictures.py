@@ -1,5 +1,7 @@
 """Pictures of a pair's masks and flow, for a person to look at."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -23,21 +25,24 @@ def overlay(image: np.ndarray, mask: np.ndarray, truth: np.ndarray | None = None
     return picture
 
 
-def alignment_picture(segmentation: Segmentation) -> np.ndarray:
+def alignment_picture(images: Views[np.ndarray], flow: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """Colour in cyan under the warped thermal view in red, dimmed where the flow is not valid."""
-    color, thermal = (frame.image for frame in segmentation.frames)
-    grey = as_grey(color)
-    picture = np.dstack([warp(thermal, segmentation.flows.color), grey, grey])
-    picture[~segmentation.valid.color] //= 3
+    grey = as_grey(images.color)
+    picture = np.dstack([warp(images.thermal, flow), grey, grey])
+    picture[~valid] //= 3
     return picture
 
 
 def pair_picture(segmentation: Segmentation, truths: Views[np.ndarray | None]) -> np.ndarray:
     """Side by side: the colour mask, the thermal mask and the alignment."""
-    panels = [
-        overlay(segmentation.frames[view].image, segmentation.fused[view] > 0.5, truths[view])
-        for view in VIEWS
-    ]
-    panels.append(alignment_picture(segmentation))
+    images = segmentation.frames.map(lambda frame: frame.image)
+    panels = [overlay(images[view], segmentation.fused[view] > 0.5, truths[view]) for view in VIEWS]
+    alignment = alignment_picture(images, segmentation.flows.color, segmentation.valid.color)
+    return side_by_side([*panels, alignment])
+
+
+def side_by_side(panels: Sequence[np.ndarray]) -> np.ndarray:
+    """In RGB, at the first one's height."""
     height = len(panels[0])
-    return np.hstack([resize(p, (height, round(p.shape[1] * height / len(p)))) for p in panels])
+    resized = (resize(p, (height, round(p.shape[1] * height / len(p)))) for p in panels)
+    return np.hstack([as_rgb(panel) for panel in resized])

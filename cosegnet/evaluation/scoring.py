@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cosegnet.data.images import Frame, read_mask, write_image
-from cosegnet.data.pairs import Pair, PairReader, ScoredPair, spread
+from cosegnet.data.decoding import read_mask, write_image
+from cosegnet.data.images import Frame
+from cosegnet.data.pairs import Pair, ScoredPair, spread
+from cosegnet.data.reader import PairReader
 from cosegnet.errors import UnreadableFileError
 from cosegnet.evaluation.metrics import Overlap
 from cosegnet.evaluation.pictures import pair_picture

@@ -1,7 +1,6 @@
-"""`predict`: masks, and on request flows, for two images, two folders or one camera alone."""
+"""`predict`: masks and other outputs for images, videos or folders, from two cameras or one."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,133 +8,149 @@ import numpy as np
 
 from cosegnet.checkpoint import Checkpoint
 from cosegnet.config import STAGE_KEYS, refuse_other_keys, run_settings
-from cosegnet.data.images import read_pixels, write_mask
-from cosegnet.data.pairs import Pair, PairReader, index_images, pair_folders
+from cosegnet.data.listing import index_files
+from cosegnet.data.pairing import Pairer, check_names_differ
+from cosegnet.data.pairs import ModelForPair, Pair, recording_of
+from cosegnet.data.reader import PairReader
+from cosegnet.data.video import Source, VideoFrame, frame_name, frame_times, is_video
 from cosegnet.devices import pick_device
 from cosegnet.errors import InputError, UnreadableFileError
-from cosegnet.footage import segment_images, segment_pairs
+from cosegnet.export import review
+from cosegnet.export.outputs import Destination, Masked, writing
+from cosegnet.export.tables import check_replaceable
+from cosegnet.footage import footage_reader, segment_images, segment_pairs, settle_polarity
 from cosegnet.forecast import Forecast
 from cosegnet.pipeline import CoSegmenter
+from cosegnet.polarity import reading_for
+from cosegnet.seeds.own.seed import OwnLabels
 from cosegnet.segmentation import Segmentation
-from cosegnet.views import VIEWS, ModelForRecording, View, Views
+from cosegnet.settings import RunSettings
+from cosegnet.views import VIEWS, View, Views
 
-_SEED_KEYS = ("seed", "network", "cache_dir", "experiment")
+_KEYS = ("device", "sync", "cache_dir", *STAGE_KEYS)
+_SEED_KEYS = ("seed", "network", "experiment")
 
 
 def predict(
-    inputs: Views[Path | None],
-    out: Path,
-    checkpoint: Path | None,
-    save_flow: bool,
-    overrides: Sequence[str],
+    inputs: Views[Path | None], to: Destination, checkpoint: Path | None, overrides: Sequence[str]
 ) -> list[str]:
     """Returns a message for each file that had to be skipped."""
-    _check_paths(inputs, out)
+    if not any(inputs):
+        raise InputError("give --color, --thermal or both")
+    if absent := [path for path in inputs if path and not path.exists()]:
+        raise InputError(f"{absent[0]} does not exist")
+    if checkpoint:
+        refuse_other_keys(overrides, _KEYS, "predict with a checkpoint")
+    else:
+        refuse_other_keys(overrides, (*_KEYS, *_SEED_KEYS), "predict")
+    settings = run_settings(overrides)
+    to.check_apart_from([*inputs, settings.seed.path])
+    trained = None
+    if checkpoint:
+        stored = Checkpoint.load(checkpoint)
+        trained = CoSegmenter.from_checkpoint(stored, overrides, settings.device)
     if inputs.color and inputs.thermal:
-        pairs = _pairs(Views(inputs.color, inputs.thermal))
-        _check_only_masks_are_replaced(out, VIEWS, [pair.name for pair in pairs])
-        skipped = _predict_pairs(pairs, out, checkpoint, save_flow, overrides)
-    elif save_flow or checkpoint is None:
+        skipped = _predict_pairs(Views(inputs.color, inputs.thermal), to, trained, settings)
+    elif "flow" in to.extras or trained is None:
         raise InputError("one camera alone needs --checkpoint, and has no flow to save")
     else:
         view, path = next((view, path) for view in VIEWS if (path := inputs[view]))
-        images = index_images(path) if path.is_dir() else {path.stem: path}
-        if not images:
-            raise InputError(f"{path} holds no images")
-        _check_only_masks_are_replaced(out, [view], list(images))
-        skipped = _predict_alone(images, view, out, _trained(checkpoint, overrides))
-    print(f"masks: {out}")
+        skipped = _predict_alone(path, view, to, trained)
+    print(f"masks: {to.folder}")
     return skipped
 
 
-def _check_paths(inputs: Views[Path | None], out: Path) -> None:
-    if not any(inputs):
-        raise InputError("give --color, --thermal or both")
-    written = [(out / name).resolve() for name in (*VIEWS, "flow")]
-    for path in filter(None, inputs):
-        if not path.exists():
-            raise InputError(f"{path} does not exist")
-        source = path.resolve()
-        if any(source.is_relative_to(to) or to.is_relative_to(source) for to in written):
-            raise InputError(f"--out {out} would mix masks with the images in {path}")
-
-
-def _check_only_masks_are_replaced(out: Path, views: Sequence[View], names: list[str]) -> None:
-    for path in (out / view / f"{name}.png" for view in views for name in names):
-        with suppress(UnreadableFileError):  # absent, or left half written
-            pixels = read_pixels(path)
-            if pixels.ndim != 2 or ((pixels != 0) & (pixels != 255)).any():
-                raise InputError(f"{path} is not a mask and would be replaced; change --out")
-
-
-def _pairs(inputs: Views[Path]) -> list[Pair]:
-    if inputs.color.is_dir() != inputs.thermal.is_dir():
-        raise InputError(f"{inputs.color} and {inputs.thermal} must be two files or two folders")
-    return pair_folders(inputs) if inputs.color.is_dir() else [Pair(inputs.color.stem, inputs)]
-
-
-def _trained(checkpoint: Path, overrides: Sequence[str]) -> CoSegmenter:
-    refuse_other_keys(overrides, ("device", *STAGE_KEYS), "predict with a checkpoint")
-    device = run_settings(overrides).device if overrides else "auto"
-    return CoSegmenter.from_checkpoint(Checkpoint.load(checkpoint), overrides, device)
-
-
 def _predict_pairs(
-    pairs: list[Pair], out: Path, checkpoint: Path | None, save_flow: bool, overrides: Sequence[str]
+    inputs: Views[Path], to: Destination, trained: CoSegmenter | None, settings: RunSettings
 ) -> list[str]:
-    seed_for = None
-    if checkpoint:
-        segmenter = _trained(checkpoint, overrides)
-        reader = _reader(pairs, segmenter.settings.size)
+    pairer = Pairer.for_run(settings, (trained.settings if trained else settings).thermal.palette)
+    pairs = pairer.pair_paths(inputs)
+    to.check_free(VIEWS, [pair.name for pair in pairs])
+    check_replaceable(table := to.folder / "review.csv", review.HEADER)
+    if trained:
+        segmenter, reader, seed_for, own = (
+            trained,
+            footage_reader(trained, pairs),
+            None,
+            OwnLabels(),
+        )
     else:
-        segmenter, reader, seed_for = _seeded(pairs, overrides)
-    out.mkdir(parents=True, exist_ok=True)
-    forecast = Forecast(len(pairs), out)
-    for pair, segmentation in segment_pairs(segmenter, reader, pairs, "predicting", seed_for):
-        files = [out / view / f"{pair.name}.png" for view in VIEWS]
-        for view, path in zip(VIEWS, files, strict=True):
-            write_mask(path, segmentation.full_mask(view))
-        if save_flow:
-            files.append(out / "flow" / f"{pair.name}.npz")
-            _write_flow(files[-1], segmentation)
-        forecast.wrote(files)
+        segmenter, reader, seed_for, own = _seeded(pairs, settings)
+    reader.skip(*pairer.unreadable)
+    reader.keeps_full_size = bool(to.formats)
+    ranking, forecast = review.Review(), Forecast(len(pairs), to.folder)
+    with writing(to, VIEWS) as outputs:
+        for pair, found in segment_pairs(segmenter, reader, pairs, "predicting", seed_for):
+            segmentation = own.imposed(pair, found)
+            results = [
+                Masked(v, pair.names[v], pair.paths[v], found.frames[v], segmentation.full_mask(v))
+                for v in VIEWS
+            ]
+            files = outputs.write(pair.name, results)
+            if "flow" in to.extras:
+                files.append(to.folder / "flow" / f"{pair.name}.npz")
+                _write_flow(files[-1], segmentation)
+            ranking.add(pair, segmentation)
+            forecast.wrote(files)
+    ranking.write(table)
     return reader.skipped
-
-
-def _reader(pairs: list[Pair], size: int) -> PairReader:
-    reader = PairReader(size)
-    reader.require_readable(pairs)
-    return reader
 
 
 def _seeded(
-    pairs: list[Pair], overrides: Sequence[str]
-) -> tuple[CoSegmenter, PairReader, ModelForRecording]:
+    pairs: list[Pair], settings: RunSettings
+) -> tuple[CoSegmenter, PairReader, ModelForPair | None, OwnLabels]:
     from cosegnet.pretrained import starting_network
     from cosegnet.seeds.factory import Seeds
 
-    refuse_other_keys(overrides, ("device", *_SEED_KEYS, *STAGE_KEYS), "predict")
-    settings = run_settings(overrides)
     device = pick_device(settings.device)
-    reader = _reader(pairs, settings.size)
-    seed_for = Seeds(settings.seed, settings.cache_dir, device).for_footage(pairs, reader)
+    reader = PairReader(settings.size, reading_for(settings.thermal))
+    reader.require_readable(pairs)
+    own = OwnLabels.find(settings.seed, pairs, reader)
+    seeds = Seeds(settings.seed, settings.cache_dir, device)
+    if settings.thermal.polarity == "auto":
+        seeds.settle_polarity(pairs, reader, own)
     if settings.descriptor.name != "trunk":  # the network goes unused, so download nothing for it
         settings.network = replace(settings.network, weights=None)
-    network = starting_network(settings.network).to(device).eval()
-    return CoSegmenter.assemble(settings, network), reader, seed_for
+    segmenter = CoSegmenter.assemble(settings, starting_network(settings.network).to(device).eval())
+    return segmenter, reader, seeds.for_footage(pairs, reader, own), own
 
 
-def _predict_alone(
-    images: dict[str, Path], view: View, out: Path, segmenter: CoSegmenter
-) -> list[str]:
-    reader = PairReader(segmenter.settings.size)
-    forecast = Forecast(len(images), out)
-    for name, probability in segment_images(segmenter, reader, images, view):
-        write_mask(path := out / view / f"{name}.png", probability > 0.5)
-        forecast.wrote([path])
-    if len(reader.skipped) == len(images):
-        raise InputError(f"no readable image among {len(images)}")
+def _predict_alone(path: Path, view: View, to: Destination, segmenter: CoSegmenter) -> list[str]:
+    reader = PairReader(segmenter.settings.size, segmenter.thermal_reading, bool(to.formats))
+    sources = _frames_of(path, reader)
+    to.check_free([view], sources)
+    if view == "thermal":
+        settle_polarity(reader, segmenter, list(sources.values()))
+    forecast, count = Forecast(len(sources), to.folder), 0
+    with writing(to, [view]) as outputs:
+        for name, (frame, probability) in segment_images(segmenter, reader, sources, view):
+            result = Masked(view, name, sources[name], frame, probability > 0.5)
+            forecast.wrote(outputs.write(name, [result]))
+            count += 1
+        if not count:
+            raise InputError(f"no readable image among {len(sources)}")
     return reader.skipped
+
+
+def _frames_of(path: Path, reader: PairReader) -> dict[str, Source]:
+    """One camera's images and video frames by name, with each recording's together."""
+    frames: list[tuple[str, Source]] = []
+    for name, file in (index_files(path) if path.is_dir() else {path.stem: path}).items():
+        if not is_video(file):
+            frames.append((name, file))
+            continue
+        try:
+            indices = range(len(frame_times(file)))
+        except UnreadableFileError as error:
+            if file == path:
+                raise
+            reader.skip(error)
+        else:
+            frames += [(frame_name(name, index), VideoFrame(file, index)) for index in indices]
+    if not frames:
+        raise InputError(f"{path} holds no images or videos")
+    check_names_differ(frames)
+    return dict(sorted(frames, key=lambda frame: recording_of(frame[0])))
 
 
 def _write_flow(path: Path, segmentation: Segmentation) -> None:

@@ -7,6 +7,7 @@ from cosegnet.arrays import Array, grid_shape, is_batch, namespace
 from cosegnet.errors import InputError
 from cosegnet.fusion.crf import CrfParameters, dense_crf
 from cosegnet.fusion.guidance import fill_holes, fused_guidance
+from cosegnet.fusion.guided import refine_along_edges
 from cosegnet.fusion.regions import Patch, refine_regions
 from cosegnet.fusion.trust import Trust, conditions
 from cosegnet.fusion.unary import log_odds_fusion, max_fusion, scaled_log_odds
@@ -34,7 +35,7 @@ class Fuser:
     def for_seed(self) -> "Fuser":
         """Heads mark too little, and are leaned towards people. Seeds mark too much."""
         crf = replace(self.crf_settings, threshold=0.5, min_peak=0.5)
-        return Fuser(replace(self.settings, lone_weight=1.0), crf, self.trust)
+        return Fuser(replace(self.settings, lone_weight=1.0, lone_reach=0.0), crf, self.trust)
 
     def fuse(
         self,
@@ -62,6 +63,8 @@ class Fuser:
 
     def alone(self, probability: Array, image: Array) -> Array:
         """One view's final probability without the other, guided by its own image."""
+        if self.settings.lone_reach:
+            return refine_along_edges(self._lone(probability), image, self.settings.lone_reach)
         return self._refine(self._lone(probability), lambda: as_rgb(image))
 
     def weighted(self, probabilities: Views[Array], thermal_share: Array) -> Array:

@@ -21,6 +21,7 @@ from cosegnet.views import Views
 
 Images = Views[np.ndarray]
 
+RIG_PAIRS = 32  # more add little
 # Thermal's long side as a share of colour's: 2.5x either way, with room for unequal aspects.
 _ZOOMS = np.geomspace(0.3, 3.3, 37)
 _ROLLS = np.radians([-8, -4, 0, 4, 8])
@@ -31,7 +32,7 @@ _REFINE_RADIUS = 4
 _BLOCK_CELLS = 4
 # Alignment scores: what a first estimate needs, and what one needs to replace a known rig.
 _PLAUSIBLE = 6.0
-_CONVINCING = 10.0
+CONVINCING = 10.0
 # A known rig still fits at this score, or at half of what it first scored. Chance stays under 3.
 _STILL_FITS = 5.0
 # The mean square of `_edges`: about 0.05 or more in a street at night, and under 0.01 for noise.
@@ -50,7 +51,7 @@ def choose_rig(pairs: Sequence[Images], known: Rig | None = None) -> Rig | None:
         # Searching would fail on every frame of a dark recording, and takes several frames' time.
         if len(pairs) == 1 and any(map(_is_faint, pairs[0])):
             return known
-        needed = max(_CONVINCING, _CLEARLY_BETTER * score)
+        needed = max(CONVINCING, _CLEARLY_BETTER * score)
     estimate = estimate_rig(pairs)
     return estimate if estimate.score > needed else known
 

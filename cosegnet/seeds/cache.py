@@ -1,15 +1,16 @@
 """Keeping seeds on disk under a digest of everything that they depend on."""
 
-import uuid
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cosegnet.caching import digest
-from cosegnet.data.images import read_probability, write_probability
+from cosegnet.data.decoding import read_probability, write_probability
 from cosegnet.errors import UnreadableFileError
+from cosegnet.files import replacing
 from cosegnet.views import PersonModel, View
 
 # Raise this when a seed's code changes what it returns.
@@ -25,11 +26,20 @@ class CachedSeed:
         self._folder = folder
 
     def person_probability(self, image: np.ndarray, view: View) -> np.ndarray:
-        path = self._folder / f"{digest([self._fingerprint, view, image])}.png"
+        return self._cached([view, image], lambda seed: seed.person_probability(image, view))
+
+    def outline_boxes(self, image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+        """For a seed that can."""
+        return self._cached([boxes, image], lambda seed: seed.outline_boxes(image, boxes))
+
+    def _cached(
+        self, inputs: list[str | np.ndarray], ask: Callable[[Any], np.ndarray]
+    ) -> np.ndarray:
+        path = self._folder / f"{digest([self._fingerprint, *inputs])}.png"
         try:
             return read_probability(path)
         except UnreadableFileError:
-            unfinished = path.with_name(f"{uuid.uuid4().hex}.png")
-            write_probability(unfinished, self._seed().person_probability(image, view))
+            with replacing(path) as unfinished:
+                write_probability(unfinished, ask(self._seed()))
             # Reading it back makes the first answer equal to every later one.
-            return read_probability(unfinished.replace(path))
+            return read_probability(path)

@@ -58,11 +58,20 @@ class DetectorSamSeed:
     @torch.inference_mode()
     def person_probability(self, image: np.ndarray, view: View) -> np.ndarray:
         image = as_rgb(image)
-        probability = np.full(image.shape[:2], _UNDETECTED, np.float32)
         # DETR's own processor would make the short side 800 px, at three times the cost.
         found = self._detect(image, max(*image.shape, _DETECTOR_MIN_SIZE))
         if self.lying and view == "color":
             found = np.vstack([found, *(self._detect_lying(image, turns) for turns in (1, 3))])
+        return self._painted(image, found, _UNDETECTED)
+
+    @torch.inference_mode()
+    def outline_boxes(self, image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+        """(H, W) from 0 to 1, for (N, 4) boxes as shares of the image."""
+        return self._painted(as_rgb(image), np.column_stack([boxes, np.ones(len(boxes))]), 0)
+
+    def _painted(self, image: np.ndarray, found: np.ndarray, elsewhere: float) -> np.ndarray:
+        """Each box's person at that box's score."""
+        probability = np.full(image.shape[:2], elsewhere, np.float32)
         found[:, :4] *= np.tile(image.shape[1::-1], 2)
         for group in _groups(found, _WIDEST_GROUP * max(image.shape)):
             corner, size = _window(group[:, :4], image.shape)
@@ -71,7 +80,7 @@ class DetectorSamSeed:
             outlines, part = self._outline(image[window], boxes), probability[window]
             for outline, score in zip(outlines, group[:, 4], strict=True):
                 cover = from_log_odds(_SHARPNESS * resize(outline, part.shape))
-                np.maximum(part, _UNDETECTED + cover * (score - _UNDETECTED), out=part)
+                np.maximum(part, elsewhere + cover * (score - elsewhere), out=part)
         return probability
 
     def _detect_lying(self, image: np.ndarray, turns: int) -> np.ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 from torch.utils.data import Dataset
 
 from cosegnet.arrays import as_bytes
-from cosegnet.data.pairs import Pair, PairReader, spread
+from cosegnet.data.pairs import Pair, spread
+from cosegnet.data.reader import PairReader
 from cosegnet.imaging import as_grey, as_rgb
 from cosegnet.settings import TrainSettings
 from cosegnet.training.augmentation import recolored, relit

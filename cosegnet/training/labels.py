@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cosegnet.data.images import read_probability, write_probability
+from cosegnet.data.decoding import read_probability, write_probability
 from cosegnet.matching.warping import warp
 from cosegnet.segmentation import Segmentation
 from cosegnet.views import VIEWS, View, Views, each_view

@@ -1,5 +1,7 @@
 """The outer loop: seed and fuse, then train, match and fuse again in every round."""
 
+import logging
+import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,24 +13,30 @@ import numpy as np
 import torch
 
 from cosegnet.caching import cache_folder
-from cosegnet.checkpoint import Checkpoint
+from cosegnet.checkpoint import Cameras, Checkpoint
 from cosegnet.config import run_settings
-from cosegnet.data.images import write_image, write_mask
+from cosegnet.data.decoding import write_image, write_mask
 from cosegnet.data.layouts import training_set
-from cosegnet.data.pairs import Pair, PairReader, spread
-from cosegnet.data.selection import select_pairs
+from cosegnet.data.pairing import Pairer
+from cosegnet.data.pairs import Pair, spread
+from cosegnet.data.reader import PairReader
+from cosegnet.data.selection import training_pairs
 from cosegnet.data.sources import data_root
 from cosegnet.devices import pick_device
 from cosegnet.errors import InputError
 from cosegnet.evaluation.pictures import pair_picture
 from cosegnet.evaluation.report import signals_sentence
 from cosegnet.evaluation.scoring import Scores, score, score_table
+from cosegnet.export.review import Review
+from cosegnet.files import check_apart
 from cosegnet.footage import fitted_to_footage, segment_pairs
 from cosegnet.forecast import announce
 from cosegnet.fusion.fuser import Fuser
 from cosegnet.pipeline import CoSegmenter
+from cosegnet.polarity import reading_for
 from cosegnet.pretrained import starting_network
 from cosegnet.seeds.factory import Seeds
+from cosegnet.seeds.own.seed import OwnLabels
 from cosegnet.segmentation import Segmentation
 from cosegnet.settings import RunSettings
 from cosegnet.training.averaging import Learner
@@ -42,6 +50,10 @@ from cosegnet.training.tracking import Tracker, check_tracking
 from cosegnet.training.trust_fit import TRUST_PAIRS, fit_trust, held_out
 from cosegnet.views import VIEWS, Views, each_view
 
+logger = logging.getLogger(__name__)
+
+# A small thermal sensor enlarged further costs time and shows no more.
+_MOST_ENLARGED = 2
 _OVERLAYS_A_ROUND = 12
 _MOST_SCORED = 2000
 
@@ -63,20 +75,37 @@ class OuterLoop:
         self.device = pick_device(settings.device)
         check_tracking(settings)
         root = data_root(settings.data, cache_folder(settings.cache_dir))
-        dataset = training_set(root, settings.data.train_frames, settings.data.test_frames)
-        self.reader = PairReader(settings.size)
-        self.reader.require_readable(dataset.train)
-        self.pairs = select_pairs(dataset.train, settings.data.max_pairs, self.reader)
+        inputs = settings.data.color, settings.data.thermal, settings.seed.path
+        check_apart(inputs, self.folder.entries)
+        pairer = Pairer.for_run(settings, settings.thermal.palette)
+        dataset = training_set(root, settings.data.train_frames, settings.data.test_frames, pairer)
+        self.reader = PairReader(settings.size, reading_for(settings.thermal))
+        self.reader.skip(*pairer.unreadable)
+        shapes = self.reader.require_readable(dataset.train).map(lambda frame: frame.full_shape)
+        if settings.thermal.scale is None:
+            settings.thermal.scale = min(
+                max(_MOST_ENLARGED * max(shapes.thermal) / settings.size, 0.25), 1
+            )
+            self.reader.thermal = reading_for(settings.thermal)
+        self.own = OwnLabels.find(settings.seed, dataset.train, self.reader)
+        seeds = Seeds(settings.seed, settings.cache_dir, self.device)
+        if settings.thermal.polarity == "auto":
+            seeds.settle_polarity(dataset.train, self.reader, self.own)
+        self.cameras = Cameras(shapes.color, shapes.thermal, self.reader.thermal.black_hot)
+        self.pairs = training_pairs(dataset.train, settings.data, self.reader, self.own)
         self.reader.require_readable(self.pairs)
         most_scored = len(dataset.scored) if dataset.is_vap else _MOST_SCORED
         self.dataset = replace(
             dataset, train=self.pairs, scored=spread(dataset.scored, most_scored)
         )
+        if seen := sum(item.pair in self.own for item in self.dataset.scored):
+            logger.warning("%d scored pairs have labels in seed.path, which flatters them", seen)
         self.held_out: set[Pair] = set()
-        seeds = Seeds(settings.seed, settings.cache_dir, self.device)
         # A background is learned from all the footage: the chosen pairs are mostly occupied.
-        self.training_seed = seeds.for_footage(dataset.train, self.reader)
+        self.training_seed = seeds.for_footage(dataset.train, self.reader, self.own)
         self.scoring_seed = seeds.for_footage(self.dataset.scored_among, self.reader)
+        if self.dataset.scored:  # any download fails now, not after the first hour
+            self.scoring_seed(self.dataset.scored[0].pair)
         torch.manual_seed(settings.random_seed)
         self.network = starting_network(settings.network).to(self.device).eval()
         self.learner = Learner(self.network, settings.train.average)
@@ -93,6 +122,7 @@ class OuterLoop:
         announce(work, *self.cost, self.folder.path)
         tracker = Tracker(self.settings, self.folder.path)
         records: list[dict[str, Any]] = []
+        self.reader.spool = self.folder.spool
         try:
             for number in range(self.settings.rounds + 1):
                 record = self._round(number, tracker)
@@ -100,6 +130,7 @@ class OuterLoop:
                 tracker.log_round(record)
                 self.folder.write_results(records, self.reader.skipped)
         finally:
+            shutil.rmtree(self.folder.spool, ignore_errors=True)
             tracker.finish(failed=len(records) <= self.settings.rounds)
         if self.settings.rounds:
             print(f"model: {self.folder.checkpoint}")
@@ -144,21 +175,23 @@ class OuterLoop:
     def _save(self, number: int) -> None:
         tested = [item.pair.name for item in self.dataset.scored] if self.dataset.is_vap else []
         learned = self.network, self.segmenter.rig, self.segmenter.fuser.trust
-        checkpoint = Checkpoint(self.settings, *learned, number, tested)
+        checkpoint = Checkpoint(self.settings, *learned, number, tested, self.cameras)
         checkpoint.save(self.folder.round_checkpoint(number))
         checkpoint.save(self.folder.checkpoint)
 
     def _relabel(self, number: int) -> Signals:
         seed_for = None if number else self.training_seed
         pictured = [] if self.dataset.scored else spread(self.pairs, _OVERLAYS_A_ROUND)
-        signals, shows_people = Signals(), {}
+        signals, review, shows_people = Signals(), Review(), {}
         description = f"round {number}: {'seeding' if seed_for else 'labelling'}"
         for pair, segmentation in segment_pairs(
             self.segmenter, self.reader, self.pairs, description, seed_for
         ):
             shows_people[pair] = any((guess > 0.5).any() for guess in segmentation.unfused)
-            self._write(number, pair.name, segmentation, pair in pictured)
+            self._write(number, pair, self.own.imposed(pair, segmentation), pair in pictured)
             signals.add(segmentation)
+            review.add(pair, segmentation)
+        review.write(self.folder.review)
         self.pairs = list(shows_people)
         if number == 0 < self.settings.rounds:
             self._hold_out({pair for pair in self.pairs if shows_people[pair]})
@@ -167,14 +200,16 @@ class OuterLoop:
     def _hold_out(self, with_people: set[Pair]) -> None:
         if not with_people:
             raise InputError(f"the seed found nobody to learn from in {len(self.pairs)} pairs")
-        candidates = set(held_out(self.pairs))
+        candidates = {pair for pair in held_out(self.pairs) if pair not in self.own}
         # Where people are that rare, training needs them more.
         can_spare = len(with_people & candidates) < len(with_people) / 2
         if self.settings.fusion.learns_trust and can_spare:
             self.held_out = candidates
 
-    def _write(self, number: int, name: str, segmentation: Segmentation, picture: bool) -> None:
-        self.folder.round_labels(number).write(name, self._labels(number, name, segmentation))
+    def _write(self, number: int, pair: Pair, segmentation: Segmentation, picture: bool) -> None:
+        name = pair.name
+        labels = self.own.limited(pair, self._labels(number, name, segmentation))
+        self.folder.round_labels(number).write(name, labels)
         self.folder.round_guesses(number).write(name, segmentation.unfused)
         for view in VIEWS if number == self.settings.rounds else ():
             write_mask(

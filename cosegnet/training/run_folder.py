@@ -11,6 +11,7 @@ import yaml
 from cosegnet.data.pairs import Dataset
 from cosegnet.errors import InputError
 from cosegnet.evaluation.report import report_page
+from cosegnet.files import replacing
 from cosegnet.settings import RunSettings
 from cosegnet.training.labels import LabelStore
 
@@ -21,6 +22,7 @@ _ENTRIES = (
     "metrics.json",
     "split.json",
     "report.html",
+    "review.csv",
     "labels",
     "rounds",
     "evaluation",
@@ -44,6 +46,20 @@ class RunFolder:
     @property
     def report(self) -> Path:
         return self.path / "report.html"
+
+    @property
+    def review(self) -> Path:
+        return self.path / "review.csv"
+
+    @property
+    def spool(self) -> Path:
+        """Decoded video frames, only while the run lasts."""
+        return self.path / "rounds" / "frames"
+
+    @property
+    def entries(self) -> list[Path]:
+        """All that a run writes, and that overwriting it removes."""
+        return [self.path / name for name in _ENTRIES]
 
     def round_checkpoint(self, number: int) -> Path:
         return self._round(number) / "model.ckpt"
@@ -92,12 +108,11 @@ class RunFolder:
         return self.path / "rounds" / str(number)
 
     def _existing(self) -> list[Path]:
-        return [self.path / name for name in _ENTRIES if (self.path / name).exists()]
+        return [entry for entry in self.entries if entry.exists()]
 
     def _write_json(self, name: str, **values: Any) -> None:
         self._write(name, json.dumps({"format_version": FORMAT_VERSION, **values}, indent=2) + "\n")
 
     def _write(self, name: str, text: str) -> None:
-        unfinished = self.path / f"{name}.part"
-        unfinished.write_text(text, encoding="utf-8", errors="backslashreplace")
-        unfinished.replace(self.path / name)
+        with replacing(self.path / name) as unfinished:
+            unfinished.write_text(text, encoding="utf-8", errors="backslashreplace")

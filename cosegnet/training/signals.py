@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cosegnet.evaluation.metrics import Overlap
-from cosegnet.matching.warping import warp
 from cosegnet.segmentation import Segmentation
 
 
@@ -15,10 +14,8 @@ class Signals:
     valid_shares: list[float] = field(default_factory=list)
 
     def add(self, segmentation: Segmentation) -> None:
-        own, valid = segmentation.unfused, segmentation.valid.color
-        carried = warp(own.thermal, segmentation.flows.color)
-        self.agreement.add((own.color > 0.5) & valid, (carried > 0.5) & valid)
-        self.valid_shares.append(valid.mean())
+        self.agreement.add(*segmentation.own_masks)
+        self.valid_shares.append(segmentation.valid.color.mean())
 
     def summary(self) -> dict[str, float]:
         return {

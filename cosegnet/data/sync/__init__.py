@@ -1,0 +1,1 @@
+"""Lining up two videos in time."""

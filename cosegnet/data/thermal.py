@@ -1,0 +1,80 @@
+"""Heat from every form in which thermal cameras save it. Larger is hotter, in any unit."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, JpegImagePlugin
+
+from cosegnet.data.decoding import ARRAY_SUFFIX, decode, read_checked, read_pixels
+from cosegnet.data.palettes import without_palette
+from cosegnet.errors import UnreadableFileError, first_line
+
+_JPEG_MARK, _PNG_MARK = b"\xff\xd8", b"\x89PNG"
+_EXIF_MAKE = 271
+
+
+@dataclass(frozen=True)
+class Heat:
+    values: np.ndarray  # float32 (H, W)
+    form: str  # for people to read
+
+
+def read_thermal_file(path: Path) -> np.ndarray | Heat:
+    """The sensor's own data where the file holds them beside a picture, and else its pixels."""
+    if path.suffix.lower() == ARRAY_SUFFIX:
+        return read_pixels(path)
+    encoded = read_checked(path)
+    if encoded.startswith(_JPEG_MARK) and (heat := _radiometric(encoded, path)):
+        return heat
+    has_alpha = encoded.startswith(_PNG_MARK) and Image.open(io.BytesIO(encoded)).mode == "RGBA"
+    return decode(encoded, path, has_alpha)
+
+
+def as_heat(pixels: np.ndarray, palette: str) -> Heat:
+    """From (H, W), (H, W, 3) or (H, W, 4) pixels. Raises ValueError if they show no heat."""
+    depth = "float" if pixels.dtype.kind == "f" else f"{8 * pixels.itemsize}-bit"
+    if holds_heat_in_alpha(pixels):
+        heat = Heat(pixels[..., 3].astype(np.float32), f"{depth} fourth channel")
+    elif pixels.ndim == 2:
+        heat = Heat(pixels.astype(np.float32), f"{depth} grey")
+    else:
+        values, name = without_palette(pixels[..., :3], palette)
+        heat = Heat(values, f"{depth} {name}")
+    if not np.isfinite(heat.values).any():
+        raise ValueError("it holds no finite value")
+    return heat
+
+
+def holds_heat_in_alpha(pixels: np.ndarray) -> bool:
+    """MFNet's files are colour with a fourth channel of heat. Real alpha is mostly all or none."""
+    if pixels.ndim != 3 or pixels.shape[2] != 4:
+        return False
+    alpha = pixels[::4, ::4, 3]
+    return bool(((alpha > alpha.min()) & (alpha < alpha.max())).mean() > 0.25)
+
+
+def _radiometric(encoded: bytes, path: Path) -> Heat | None:
+    picture = JpegImagePlugin.JpegImageFile(io.BytesIO(encoded))
+    if any(data.startswith(b"FLIR\0") for _, data in picture.applist):
+        import flyr
+
+        try:
+            with np.errstate(all="ignore"):
+                celsius = flyr.unpack(io.BytesIO(encoded)).celsius
+        except Exception as error:  # flyr has no errors of its own
+            message = f"cannot read the FLIR temperatures in {path} ({first_line(error)})"
+            raise UnreadableFileError(message) from None
+        return Heat(celsius.astype(np.float32), "FLIR radiometric JPEG")
+    if not str(picture.getexif().get(_EXIF_MAKE)).startswith("DJI"):
+        return None
+    # DJI splits the sensor's 16-bit counts over segments of one kind, and may double the picture.
+    for kind in ("APP3", "APP4"):
+        counts = b"".join(data for name, data in picture.applist if name == kind)
+        for zoom in (1, 2):
+            shape = picture.height // zoom, picture.width // zoom
+            if len(counts) == 2 * shape[0] * shape[1]:
+                values = np.frombuffer(counts, "<u2").reshape(shape)
+                return Heat(values.astype(np.float32), "DJI radiometric JPEG")
+    return None

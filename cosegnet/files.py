@@ -1,0 +1,30 @@
+"""Writing files without leaving half of one behind, or harming the job's own input."""
+
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cosegnet.errors import InputError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A hidden path to write to, which takes the place of `path` only if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield unfinished
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def check_apart(inputs: Iterable[Path | str | None], outputs: Iterable[Path]) -> None:
+    """Refuse an output that lies in an input, or an input that lies in an output."""
+    written = [(output, output.resolve()) for output in outputs]
+    for path in map(Path, filter(None, inputs)):
+        source = path.resolve()
+        for output, target in written:
+            if source.is_relative_to(target) or target.is_relative_to(source):
+                raise InputError(f"writing {output} would mix results with the input {path}")

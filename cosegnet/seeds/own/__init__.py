@@ -1,0 +1,1 @@
+"""The user's own boxes and masks, as seeds."""
