@@ -67,3 +67,8 @@ def trained_run(pairs_root, tmp_path_factory):
     overrides = [*QUICK_RUN, "rounds=2", "train.steps=150", "wandb.mode=offline"]
     assert main(["train", f"data.root={pairs_root}", f"run_dir={run}", *overrides]) == 0
     return run
+
+
+@pytest.fixture(scope="session")
+def model(trained_run):
+    return trained_run / "model.ckpt"

@@ -1,11 +1,16 @@
 """Helpers that several test files use."""
 
+import csv
 import json
+from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
 
+from cosegnet.cli import main
 from cosegnet.evaluation.metrics import Overlap
+from cosegnet.views import Views
 
 # Nothing to download, and a few seconds to run.
 QUICK_RUN = [
@@ -22,6 +27,41 @@ QUICK_RUN = [
 
 def read_json(path):
     return json.loads(path.read_text())
+
+
+def touch(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    return Views(root / "color", root / "thermal")
+
+
+def predict(color, thermal, out, model, *more):
+    paths = {"--color": color, "--thermal": thermal, "--out": out, "--checkpoint": model}
+    return main(["predict", *(f"{flag}={path}" for flag, path in paths.items() if path), *more])
+
+
+def write_video(path, frames, rate=25, codec="ffv1", layout=None, options=None, stamps=None):
+    """Lossless by default. `stamps` are frame numbers, for a file whose clock shows its gaps."""
+    first = frames[0]
+    given = "rgb24" if first.ndim == 3 else "gray16le" if first.itemsize == 2 else "gray"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, Fraction(rate), options or {})
+        context = stream.codec_context
+        context.height, context.width = first.shape[:2]
+        context.pix_fmt = layout or given.replace("rgb24", "bgr0")
+        for stamp, pixels in zip(stamps or range(len(frames)), frames, strict=True):
+            frame = av.VideoFrame.from_ndarray(pixels, format=given)
+            frame.pts = stamp
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def read_table(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def pooled_iou(masks, truths):

@@ -1,57 +1,25 @@
 import shutil
+import struct
+import zlib
 
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from cosegnet.data.decoding import read_mask, write_image
 from cosegnet.data.images import load_frame
 from cosegnet.data.layouts import scoring_set, training_set
-from cosegnet.data.pairing import pair_folders
 from cosegnet.errors import InputError, UnreadableFileError
-from cosegnet.views import Views
+from tests.support import touch
 
-
-def touch(root, *names):
-    for name in names:
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).touch()
-    return Views(root / "color", root / "thermal")
-
-
-def test_pairs_go_by_name_and_leftovers_are_named(tmp_path, caplog):
-    color = ["a.JPG", "cam 1/é.v2.jpg", "lonely.jpg", "Thumbs.db", "._a.JPG"]
-    thermal = ["a.png", "cam 1/é.v2.tiff"]
-    folders = touch(tmp_path, *(f"color/{n}" for n in color), *(f"thermal/{n}" for n in thermal))
-    assert [(p.name, p.recording) for p in pair_folders(folders)] == [
-        ("a", "."),
-        ("cam 1/é.v2", "cam 1"),
-    ]
-    assert "lonely.jpg" in caplog.text
-
-
-def test_linked_folders_are_followed_but_not_in_circles(tmp_path):
-    folders = touch(tmp_path, "elsewhere/a.png", "color/b.png", "thermal/day/a.png")
-    (folders.color / "day").symlink_to(tmp_path / "elsewhere")
-    (folders.color / "again").symlink_to(folders.color)
-    assert [pair.name for pair in pair_folders(folders)] == ["day/a"]
-
-
-def test_two_files_of_one_name_are_refused(tmp_path):
-    with pytest.raises(InputError, match=r"a\.jpg and .*a\.png"):
-        pair_folders(touch(tmp_path, "color/a.jpg", "color/a.png", "thermal/a.png"))
-
-
-def test_each_cameras_own_prefix_is_set_aside(tmp_path):
-    files = ["color/a/rgb_01.jpg", "color/a/rgb_02.jpg", "thermal/a/ir02.png", "thermal/a/ir03.png"]
-    (pair,) = pair_folders(touch(tmp_path, *files))
-    assert (pair.name, pair.paths.thermal.name) == ("a/rgb_02", "ir02.png")
-
-
-@pytest.mark.parametrize("names", [("1", "2"), ("rgb_1", "ir_2"), ("hall", "yard")])
-def test_sort_order_never_pairs(tmp_path, names):
-    with pytest.raises(InputError, match="no pairs"):
-        pair_folders(touch(tmp_path, f"color/{names[0]}.jpg", f"thermal/{names[1]}.jpg"))
+RESULTS = [
+    "out/color/1.png",
+    "out/thermal/1.png",
+    "out/review.csv",
+    "masks/rgb/1.png",
+    "masks/ir/1.png",
+]
 
 
 def test_splits_train_on_train_and_score_the_others(tmp_path):
@@ -82,28 +50,6 @@ def test_vap_is_scored_on_the_stored_frames_only(vap_root):
         scoring_set(vap_root, None, 520, ["Scene 9/00001"])
 
 
-@pytest.mark.parametrize(
-    ("name", "encode"),
-    [
-        ("rgb.png", lambda grey: np.dstack([grey] * 3)),
-        ("raw.png", lambda grey: grey.astype(np.uint16) * 3 + 29000),
-        ("celsius.tiff", lambda grey: grey.astype(np.float32) / 10 - 5),
-    ],
-)
-def test_thermal_reads_the_same_at_any_depth(rendered, tmp_path, name, encode):
-    grey = rendered[0].thermal
-    write_image(tmp_path / name, encode(grey))
-    difference = cv2.absdiff(
-        *(load_frame(s, "thermal", 320).image for s in (grey, tmp_path / name))
-    )
-    assert difference.max() <= 1
-
-
-def test_a_blank_walls_noise_is_not_stretched():
-    noise = np.random.default_rng(0).normal(30000, 20, (120, 160)).astype(np.uint16)
-    assert load_frame(noise, "thermal", 160).image.std() < 12
-
-
 def test_colour_files_are_rgb_without_alpha(tmp_path):
     cv2.imwrite(str(tmp_path / "red.png"), np.full((20, 40, 4), (0, 0, 255, 255), np.uint8))
     frame = load_frame(tmp_path / "red.png", "color", 80)
@@ -128,3 +74,63 @@ def test_an_ambiguous_colour_array_is_refused(array):
 def test_any_value_but_zero_is_a_person(tmp_path):
     write_image(tmp_path / "mask.png", np.uint8([[0, 1, 200, 255]]))
     assert read_mask(tmp_path / "mask.png").tolist() == [[False, True, True, True]]
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tiff"])
+def test_exif_rotation_is_applied(tmp_path, suffix):
+    stored, exif = np.zeros((32, 64, 3), np.uint8), Image.Exif()
+    stored[:, :16], exif[274] = 255, 6  # turn clockwise, so that the left becomes the top
+    Image.fromarray(stored).save(path := tmp_path / f"turned{suffix}", exif=exif)
+    image = load_frame(path, "color", 64).image
+    assert image.shape == (64, 32, 3) and image[:14].min() > 200 > image[18:].max()
+
+
+@pytest.mark.parametrize("scale", [257, 16, 4], ids=["16 bits", "12 bits", "10 bits"])
+def test_deep_colour_reads_as_its_8_bit_form(rendered, tmp_path, scale):
+    dim = rendered[0].color // 2
+    write_image(tmp_path / "deep.png", dim.astype(np.uint16) * scale)
+    assert np.array_equal(load_frame(tmp_path / "deep.png", "color", 320).image, dim)
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [9500, 60000])
+@pytest.mark.parametrize("view", ["color", "thermal"])
+def test_an_oversized_image_is_refused_from_its_header(tmp_path, side, view):
+    write_image(path := tmp_path / "huge.png", np.zeros((20, 20), np.uint8))
+    data = bytearray(path.read_bytes())
+    data[16:24] = struct.pack(">II", side, side)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    path.write_bytes(data)
+    with pytest.raises(UnreadableFileError, match=r"huge\.png: it has over 80 megapixels"):
+        load_frame(path, view, 160)
+
+
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        (["RGB/1.JPG", "LWIR/1.TIF", "depth/1.png"], ["1"]),
+        (["vi/a/1.png", "ir/a/1.npy"], ["a/1"]),
+        (["set 1/V0/visible/1.jpg", "set 1/V0/infrared/1.jpg"], ["set 1/V0/1"]),
+        (["train/é/rgb/1.jpg", "train/é/ir/1.jpg", "val/rgb/2.jpg", "val/ir/2.jpg"], ["é/1"]),
+        (["unlabelled/rgb/1.jpg", "unlabelled/ir/1.jpg", *RESULTS], ["unlabelled/1"]),
+        (["images_rgb/1.jpg", "thermal_16_bit/1.tif", "rgb_labels/1.png"], ["1"]),
+        (["rgb_1.jpg", "rgb_2.jpg", "ir_1.png", "ir_2.png", "notes.png"], ["rgb_1", "rgb_2"]),
+    ],
+)
+def test_the_usual_layouts_are_found(tmp_path, files, names):
+    touch(tmp_path, *files)
+    assert [pair.name for pair in training_set(tmp_path, 1, 1).train] == names
+
+
+def test_masks_lie_beside_nested_camera_folders(tmp_path):
+    touch(
+        tmp_path, *(f"{day}/{f}/1.png" for day in "ab" for f in ("rgb", "ir")), "b/ir_masks/1.png"
+    )
+    (scored,) = training_set(tmp_path, 1, 1).scored
+    assert (scored.pair.name, scored.masks.thermal) == ("b/1", tmp_path / "b/ir_masks/1.png")
+
+
+def test_two_folders_for_one_camera_are_not_guessed_between(tmp_path):
+    touch(tmp_path, "rgb/1.png", "ir/1.png", "lwir/1.png")
+    with pytest.raises(InputError, match=r"both ir/ and lwir/.*data\.thermal"):
+        training_set(tmp_path, 1, 1)

@@ -20,7 +20,7 @@ probabilities = st.floats(0, 1).map(np.array)
 
 
 def fuser(*overrides):
-    settings = run_settings(overrides)
+    settings = run_settings(["fusion.lone_reach=0", *overrides])  # so that `alone` runs the CRF
     return Fuser(settings.fusion, settings.crf)
 
 

@@ -11,22 +11,12 @@ from cosegnet.cli import main
 from cosegnet.data.decoding import read_mask, read_pixels, write_image
 from cosegnet.imaging import resize
 from cosegnet.matching.warping import landing_points, rescale_points
-from tests.support import error_line, pooled_iou, read_json
-
-
-@pytest.fixture(scope="module")
-def model(trained_run):
-    return trained_run / "model.ckpt"
+from tests.support import error_line, pooled_iou, predict, read_json
 
 
 @pytest.fixture(scope="module")
 def files(pairs_root):
     return pairs_root / "color/00004.jpg", pairs_root / "thermal/00004.jpg"
-
-
-def predict(color, thermal, out, model, *more):
-    paths = {"--color": color, "--thermal": thermal, "--out": out, "--checkpoint": model}
-    return main(["predict", *(f"{flag}={path}" for flag, path in paths.items() if path), *more])
 
 
 def test_results_are_in_each_cameras_own_pixels(model, files):

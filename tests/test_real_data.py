@@ -6,19 +6,21 @@ import numpy as np
 import pytest
 import torch
 
-from cosegnet import CoSegmenter
+from cosegnet import CoSegmenter, InputError
 from cosegnet.cli import main
 from cosegnet.config import run_settings
-from cosegnet.data.decoding import read_mask
-from cosegnet.data.pairing import pair_folders
+from cosegnet.data.decoding import read_mask, read_pixels
+from cosegnet.data.images import ThermalReading, load_image
+from cosegnet.data.pairing import Pairer, pair_folders
 from cosegnet.data.reader import PairReader
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
+from cosegnet.data.video import VideoFrame, read_frame
 from cosegnet.imaging import resize, sample
 from cosegnet.matching.rig_estimation import estimate_rig
 from cosegnet.network.model import CoSegNet
 from cosegnet.seeds.factory import Seeds
 from cosegnet.views import VIEWS, Views
-from tests.support import pooled_iou
+from tests.support import pooled_iou, write_video
 
 
 def predict_without_a_model(root, name, out, *more):
@@ -67,3 +69,44 @@ def test_the_default_seed_finds_a_person_who_lies_down(scene):
     seed = Seeds(run_settings().seed, None, torch.device("cpu")).for_footage([], None)(None)
     found = resize(seed.person_probability(resize(frame.color, (480, 640)), "color"), (240, 320))
     assert pooled_iou([found > 0.5], [frame.color_mask]) > 60
+
+
+@pytest.mark.parametrize(
+    ("name", "form", "hot", "cold"),
+    [
+        ("dji_xts.jpg", "DJI radiometric JPEG", (0.87, 0.57), (0.6, 0.9)),  # a pylon, the sky
+        ("flir_ax8.jpg", "FLIR radiometric JPEG", (0.58, 0.52), (0.47, 0.3)),  # a wall, a pipe
+        ("flir_radiometric.jpg", "FLIR radiometric JPEG", (0.7, 0.45), (0.1, 0.1)),  # a mug
+        ("optris_16bit.png", "16-bit grey", (0.5, 0.4), (0.9, 0.9)),  # a screen
+        ("radiometric_16bit.tiff", "16-bit grey", (0.4, 0.6), (0.02, 0.98)),  # a track
+    ],
+)
+def test_files_from_real_thermal_cameras(real_data, name, form, hot, cold):
+    image, found = load_image(real_data / "thermal_files" / name, "thermal", ThermalReading())
+    hot, cold = (int(image[tuple(np.multiply(at, image.shape).astype(int))]) for at in (hot, cold))
+    assert found == form and hot > cold + 50
+
+
+def test_a_real_palette_picture_reads_as_the_temperatures_behind_it(real_data):
+    path = real_data / "thermal_files/flir_ax8.jpg"
+    temperatures, _ = load_image(path, "thermal", ThermalReading())
+    picture, form = load_image(read_pixels(path), "thermal", ThermalReading())
+    middle = np.s_[10:52, 8:72]  # without the text and the colour bar
+    both = temperatures[middle].ravel(), resize(picture, temperatures.shape)[middle].ravel()
+    assert form == "8-bit rainbow_hc palette" and np.corrcoef(*both)[0, 1] > 0.9
+
+
+def test_an_offset_and_dropped_frames_are_found_in_real_video(real_data, tmp_path):
+    color, thermal = (real_data / "videos" / view / "0111_1716.mp4" for view in VIEWS)
+    kept = np.delete(np.arange(17, 151), [20, 21, 22, 60, 90, 91])
+    frames = [read_frame(VideoFrame(thermal, index)) for index in kept]
+    cut = write_video(tmp_path / "cut.mp4", frames, 30, "mpeg4", "yuv420p", {"b": "3M"})
+    pairs = [pair for pair in Pairer().pair_paths(Views(color, cut)) if not pair.is_stale]
+    errors = np.array([kept[pair.paths.thermal.index] - pair.paths.color.index for pair in pairs])
+    assert len(pairs) > 120 and np.mean(abs(errors) <= 1) > 0.95
+
+
+@pytest.mark.parametrize("folder", ["street/val", "chessboard", "videos", "vap_samples"])
+def test_real_folders_are_not_taken_the_wrong_way_round(real_data, folder):
+    with pytest.raises(InputError, match="look swapped"):
+        pair_folders(Views(real_data / folder / "thermal", real_data / folder / "color"))

@@ -118,7 +118,7 @@ def test_somebody_elses_files_are_never_overwritten(pairs_root, tmp_path, capsys
     ("override", "message"),
     [
         ("data.root=nowhere", "nowhere is not a folder"),
-        ("data.root=.", "neither color/"),
+        ("data.root=broken/color", "neither color/"),
         ("data.root=broken", "no readable pair"),
         ("data.root=null", "set data.root"),
         ("+rouds=3", "unknown config key rouds"),

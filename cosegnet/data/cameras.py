@@ -1,6 +1,7 @@
 """Finding each camera's files under one folder, by the names that people give them."""
 
 import logging
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -22,7 +23,9 @@ from cosegnet.views import View, Views, each_view
 logger = logging.getLogger(__name__)
 
 _DEEPEST = 5
-_NOT_FOOTAGE = ("mask", "label", "annotation")
+_NOT_FOOTAGE = re.compile(r"(?<![a-z])(mask|label|annotation)s?(?![a-z])", re.IGNORECASE)
+# `train` and `predict` also write color/ and thermal/, and these beside or above them.
+_MARKS_OF_RESULTS = ("review.csv", "split.json")
 _FILLER_WORDS = {"", "image", "images", "img", "imgs", "frames", "video", "videos", "cam", "camera"}
 
 
@@ -58,8 +61,9 @@ def camera_folders(root: Path, depth: int = _DEEPEST, prefix: str = "") -> Itera
     elif any(found) and prefix:
         logger.warning("left out %s, which has only one camera's folder", root)
     elif depth:
-        for name in names:
-            yield from camera_folders(root / name, depth - 1, f"{prefix}{name}/")
+        for name in filter(_is_footage, names):
+            if not any((root / name / mark).exists() for mark in _MARKS_OF_RESULTS):
+                yield from camera_folders(root / name, depth - 1, f"{prefix}{name}/")
 
 
 def mixed_files(root: Path) -> Views[dict[str, Path]]:
@@ -86,7 +90,7 @@ def _rest(name: str) -> str:
 
 
 def _is_footage(name: str) -> bool:
-    return not any(word in name.lower() for word in _NOT_FOOTAGE)
+    return not _NOT_FOOTAGE.search(name)
 
 
 def _holds_four_channels(folder: Path) -> bool:

@@ -13,6 +13,7 @@ _CALENDAR = re.compile(rf"(?<!\d){_DATE}(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d){_FRAC
 _CLOCK = re.compile(rf"(?<!\d)(\d\d)[-_.:h](\d\d)[-_.:m](\d\d){_FRACTION}", re.ASCII)
 _UNIX = re.compile(rf"(?<!\d)([12]\d{{9}}){_FRACTION}", re.ASCII)
 _SECONDS = re.compile(r"(?<![\d.])(\d+)\.(\d{2,9})(?![\d.])", re.ASCII)
+_TAIL = re.compile(r"[-_ ](\d+)\D*$", re.ASCII)
 
 
 def seconds_in(stem: str) -> float | None:
@@ -36,6 +37,9 @@ def seconds_in(stem: str) -> float | None:
 def timed(stems: Sequence[str]) -> dict[str, float]:
     """The stems that hold a time, earliest first; or none, unless most hold a time of their own."""
     times = {stem: time for stem in stems if (time := seconds_in(stem)) is not None}
+    tails = sorted(int(found[1]) for stem in times if (found := _TAIL.search(stem)))
+    if len(tails) == len(times) > 1 and np.median(np.diff(tails)) == 1:
+        times = {stem: time // 1 for stem, time in times.items()}  # a frame number, not a fraction
     if len(set(times.values())) <= len(stems) / 2:
         return {}
     return dict(sorted(times.items(), key=lambda item: item[1]))

@@ -89,7 +89,7 @@ class _Video:
                 for packet in container.demux(stream)
                 if packet.size
             ]
-            time_base, is_reordered = float(stream.time_base), stream.has_b_frames
+            time_base, is_reordered = float(stream.time_base), stream.codec_context.has_b_frames
         self._keys = np.unique([stamp for stamp, is_key, _ in packets if is_key])
         if self._counted and is_reordered:  # after a seek, the count would be unknown
             self._keys = self._keys[:1]
