@@ -15,8 +15,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 # Optional: PAIRS is a folder with color/ and thermal/, and CHECKPOINT a model trained on that rig.
+# FILES is a folder of thermal cameras' own files, such as radiometric JPEGs.
 bench: .venv/installed-dev
-	$(BIN)/python -m benchmarks.speed $(if $(PAIRS),--pairs "$(PAIRS)") $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)")
+	$(BIN)/python -m benchmarks.speed $(if $(PAIRS),--pairs "$(PAIRS)") $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)") \
+		$(if $(FILES),--files "$(FILES)")
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

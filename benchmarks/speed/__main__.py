@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from benchmarks.speed import commands, library
+from benchmarks.speed import commands, exports, inputs, library
 from benchmarks.speed.footage import synthetic_pairs, write_4k_color
 from benchmarks.speed.timing import table
 from cosegnet import CoSegmenter, InputError
@@ -17,6 +17,7 @@ from cosegnet.data.pairs import spread
 from cosegnet.views import each_view
 
 FRAMES = 20
+PARTS = ("library", "commands", "inputs", "exports")
 
 
 def measure(options: argparse.Namespace, scratch: Path) -> None:
@@ -26,14 +27,32 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
     checkpoint = options.checkpoint or commands.quick_model(root, scratch / "model", seed)
     segmenter, some = CoSegmenter.load(checkpoint, device="cpu"), spread(pairs, FRAMES)
     large = [write_4k_color(pair, scratch / "4k") for pair in some[:5]]
-    rows = [
-        *library.pair_rows(segmenter, some, large),
-        *library.stage_rows(segmenter, some),
-        *library.gpu_rows(checkpoint, pairs),
-        *commands.start_rows(checkpoint, some[0], large[0], scratch),
-        *commands.folder_rows(segmenter, checkpoint, pairs, options.count, scratch),
-        *commands.training_rows(pairs, options.count, scratch),
-    ]
+    parts = {
+        "library": lambda: [
+            *library.pair_rows(segmenter, some, large),
+            *library.stage_rows(segmenter, some),
+            *library.gpu_rows(checkpoint, pairs),
+        ],
+        "commands": lambda: [
+            *commands.start_rows(checkpoint, some[0], large[0], scratch),
+            *commands.folder_rows(segmenter, checkpoint, pairs, options.count, scratch),
+            *commands.training_rows(pairs, options.count, scratch),
+        ],
+        "inputs": lambda: [
+            *inputs.reading_rows(some[:8], scratch),
+            *inputs.camera_file_rows(options.files),
+            *inputs.pairing_rows(scratch),
+            *inputs.timing_rows(scratch),
+            *inputs.box_rows(some[:5]),
+        ],
+        "exports": lambda: [
+            *exports.output_rows(checkpoint, pairs, large, scratch),
+            *exports.video_rows(checkpoint, options.count, scratch),
+            *exports.inspect_rows(pairs, options.count, scratch),
+            *exports.onnx_rows(checkpoint, some, scratch),
+        ],
+    }
+    rows = [row for part in options.part or PARTS for row in parts[part]()]
     machine = f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
     print(f"\n{machine}. Medians, with quartiles.\n\n{table(rows)}")
     options.json.parent.mkdir(parents=True, exist_ok=True)
@@ -45,6 +64,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=Path, help="holds color/ and thermal/; else synthetic")
     parser.add_argument("--checkpoint", type=Path, help="else one is trained briefly on the pairs")
+    parser.add_argument("--files", type=Path, help="a folder of thermal cameras' own files")
+    parser.add_argument("--part", choices=PARTS, action="append", help="only this; may be repeated")
     parser.add_argument("--count", type=int, default=500, help="pairs in the long runs")
     parser.add_argument("--json", type=Path, default=Path("runs/bench.json"))
     options = parser.parse_args()

@@ -34,11 +34,11 @@ def run_python(*arguments: str) -> tuple[Spread, Spread]:
     return Spread.of([seconds]), Spread.of([peak / _MEGABYTE])
 
 
-def predict(checkpoint: Path, inputs: Views[Path], out: Path) -> tuple[Spread, Spread]:
+def predict(checkpoint: Path, inputs: Views[Path], out: Path, *more: str) -> tuple[Spread, Spread]:
     paths = {"color": inputs.color, "thermal": inputs.thermal, "out": out, "checkpoint": checkpoint}
     flags = [f"--{name}={path}" for name, path in paths.items()]
     on_the_cpu = ["device=cpu"] if torch.cuda.is_available() else []
-    return run_python("-m", "cosegnet", "predict", *flags, *on_the_cpu)
+    return run_python("-m", "cosegnet", "predict", *flags, *on_the_cpu, *more)
 
 
 def train(root: Path, run_dir: Path, *overrides: str) -> tuple[Spread, Spread]:
