@@ -13,6 +13,7 @@ from cosegnet.imaging import blur, fit_shape, resize
 
 _LOW, _AMBIENT, _HIGH = 1.0, 30.0, 99.9
 _MIN_RANGE_OVER_NOISE = 25.0
+_LEAST_SCENE, _FAR_BELOW = 0.25, 4.0
 _SEARCH_SIZE = 160
 # A hot object is sought on a grid with this many cells a side: first one with sharp edges, and then
 # one that glows. It starts to be left out of the range when it rises this many times above all
@@ -24,7 +25,7 @@ def stretch(heat: Array) -> Array:
     """uint8 levels from float32 heat, in which larger is hotter and some values may be NaN."""
     xp = namespace(heat)
     finite = xp.isfinite(heat)
-    low, ambient, high = percentiles(heat, finite, (_LOW, _AMBIENT, _HIGH))
+    low, ambient, high = _levels(heat, finite)
     heat = xp.where(finite, heat, ambient)
     high = _without_hot_objects(heat, ambient, high)
     # A cold sky or a black timestamp bar gets at most a third of the range.
@@ -45,6 +46,21 @@ def percentiles(values: Array, usable: Array, percents: Sequence[float]) -> list
     return list(below + (above - below) * np.float32(ranks % 1))
 
 
+def _levels(heat: Array, finite: Array) -> list[Array]:
+    """The low, ambient and high levels, without any padding of one value far below the scene."""
+    xp, percents = namespace(heat), (_LOW, _AMBIENT, _HIGH)
+    least, *of_all = percentiles(heat, finite, (0, *percents))
+    above = finite & (heat > least)
+    is_enough = _share(above) > _LEAST_SCENE
+    of_scene = _, ambient, high = percentiles(heat, above | (finite & ~is_enough), percents)
+    is_padded = (high > ambient) & (ambient - least > _FAR_BELOW * (high - ambient))
+    return [xp.where(is_padded, *both) for both in zip(of_scene, of_all, strict=True)]
+
+
+def _share(mask: Array) -> Array:
+    return as_float(mask).mean(axis=(-2, -1), keepdims=True)
+
+
 def _without_hot_objects(heat: Array, ambient: Array, high: Array) -> Array:
     """The top of the range, lowered if a part of the frame dwarfs everything away from it."""
     xp, step = namespace(heat), -(-max(grid_shape(heat)) // _SEARCH_SIZE)
@@ -55,7 +71,7 @@ def _without_hot_objects(heat: Array, ambient: Array, high: Array) -> Array:
             resize(as_float(rise > top / 2), fit_shape(shape, min(cells, max(shape)))) > 0.03
         )
         away = resize(blur(as_float(hot_cells), 1.0), shape) < 0.01
-        is_confined = as_float(away).mean(axis=(-2, -1), keepdims=True) > 0.5
+        is_confined = _share(away) > 0.5
         (rest,) = percentiles(rise, away | ~is_confined, (_HIGH,))
         ratio = top / xp.where(rest > 0, rest, 1)
         kept = 1 + (partly - 1) * ((wholly - ratio) / (wholly - partly)).clip(min=0)

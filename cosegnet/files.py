@@ -1,5 +1,6 @@
 """Writing files without leaving half of one behind, or harming the job's own input."""
 
+import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,13 +11,16 @@ from cosegnet.errors import InputError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A hidden path to write to, which takes the place of `path` only if the block ends well."""
+    """A hidden path for a file or folder, which replaces `path` only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         yield unfinished
+        if unfinished.is_dir() and path.is_dir():
+            shutil.rmtree(path)
         unfinished.replace(path)
     finally:
+        shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.unlink(missing_ok=True)
 
 

@@ -17,6 +17,9 @@ RESULTS = [
     "out/color/1.png",
     "out/thermal/1.png",
     "out/review.csv",
+    "run/split.json",
+    "run/rounds/0/unfused/color/1.png",
+    "run/rounds/0/unfused/thermal/1.png",
     "masks/rgb/1.png",
     "masks/ir/1.png",
 ]
@@ -113,6 +116,7 @@ def test_an_oversized_image_is_refused_from_its_header(tmp_path, side, view):
         (["set 1/V0/visible/1.jpg", "set 1/V0/infrared/1.jpg"], ["set 1/V0/1"]),
         (["train/é/rgb/1.jpg", "train/é/ir/1.jpg", "val/rgb/2.jpg", "val/ir/2.jpg"], ["é/1"]),
         (["unlabelled/rgb/1.jpg", "unlabelled/ir/1.jpg", *RESULTS], ["unlabelled/1"]),
+        (["rgb/2.jpg", "ir/2.jpg", "color/1.png", "thermal/1.png", "review.csv"], ["2"]),
         (["images_rgb/1.jpg", "thermal_16_bit/1.tif", "rgb_labels/1.png"], ["1"]),
         (["rgb_1.jpg", "rgb_2.jpg", "ir_1.png", "ir_2.png", "notes.png"], ["rgb_1", "rgb_2"]),
     ],

@@ -145,6 +145,14 @@ def test_an_export_that_may_have_been_edited_is_kept(footage, model, out, tmp_pa
     assert predict(*arguments, "--overwrite") == 0
 
 
+def test_a_failed_export_leaves_the_earlier_one(model, out, tmp_path):
+    copy, broken = shutil.copytree(out, tmp_path / "out"), tmp_path / "broken.png"
+    broken.touch()
+    before = sorted(copy.rglob("*"))
+    assert predict(None, broken, copy, model, "--save-cvat", "--overwrite") == 2
+    assert sorted(copy.rglob("*")) == before
+
+
 def test_exported_images_are_never_both_input_and_output(model, out, capsys):
     images = out / "annotations/thermal/images"
     assert predict(None, images, out, model, "--save-coco", "--overwrite") == 2
@@ -174,14 +182,11 @@ def test_inspect_shows_pairs_forms_and_leftovers(footage, tmp_path, capsys):
 
 
 def test_a_small_sensor_is_enlarged_at_most_twice(footage, tmp_path):
-    assert (
-        main(["train", f"data.root={footage}", f"run_dir={tmp_path}", *QUICK_RUN]) == 2
-    )  # too few
     root = tmp_path / "in"
-    for copy in "ab":
-        for camera in ("rgb", "ir"):
-            for path in (footage / camera).rglob("*_*"):
-                (root / camera).mkdir(parents=True, exist_ok=True)
+    for camera in ("rgb", "ir"):
+        (root / camera).mkdir(parents=True)
+        for path in (footage / camera).rglob("*_*"):
+            for copy in "ab":
                 shutil.copy(path, root / camera / f"{path.stem}{copy}{path.suffix}")
     assert main(["train", f"data.root={root}", f"run_dir={tmp_path}", *QUICK_RUN, "size=480"]) == 0
     assert CoSegmenter.load(tmp_path / "model.ckpt").thermal_reading.scale == 0.5

@@ -50,7 +50,7 @@ def test_yolo_as_windows_saves_it_with_other_classes(tmp_path):
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_coco_boxes_polygons_and_both_kinds_of_runs(tmp_path):
-    drawn = [{"size": SHAPE, "counts": [0, 240, 18960]}, [[80, 0, 160, 0, 160, 30, 80, 30]], []]
+    drawn = [{"size": SHAPE, "counts": [0, 240, 18960]}, [[80, 0, 160, 0, 160, 30, 80, 30]], [[]]]
     contents = {
         "images": [{"id": 7, "file_name": "day\\a.b.jpg", "height": 120, "width": 160}],
         "categories": [{"id": 3, "name": "pedestrian"}, {"id": 1, "name": "dog"}],
@@ -183,3 +183,31 @@ def test_overwriting_a_run_never_removes_the_labels_in_it(
     run = shutil.copytree(trained_run, tmp_path / "run")
     assert train(pairs_root, run, run / "labels", "overwrite=true") == 2
     assert "would mix" in error_line(capsys) and (run / "labels/color/00001.png").exists()
+
+
+def test_a_videos_labels_go_by_the_names_that_predict_gave_them(tmp_path):
+    def pair(index, thermal_video):
+        frames = Views(VideoFrame(tmp_path / "a", index), VideoFrame(tmp_path / "b", index + 3))
+        return Pair(f"walk_rgb/{index:06}", frames, False, f"{thermal_video}/{index + 3:06}")
+
+    write_mask(tmp_path / "masks/thermal/walk_rgb/000004.png", box((0, 9), (0, 9)))
+    for video in ("walk_rgb", "walk_ir"):
+        pairs = [pair(index, video) for index in range(9)]
+        write(tmp_path / f"{video}/thermal/{video}/000004.txt", "")
+        for folder, index in (("masks", 4), (video, 1)):
+            ((found, labels),) = find_labels(tmp_path / folder / "thermal", None, pairs).items()
+            assert found == pairs[index] and labels.color is None
+
+
+def test_another_splits_labels_stay_off_the_training_frames(tmp_path):
+    pairs = [Pair(name, Views(*[tmp_path / f"train/color/{name}.jpg"] * 2)) for name in "12"]
+    for name in ("train/1", "val/1", "val/2"):
+        write(tmp_path / f"color/labels/{name}.txt", "")
+    assert list(find_labels(tmp_path / "color", None, pairs)) == pairs[:1]
+
+
+def test_a_mask_painted_on_a_clear_layer(tmp_path):
+    layer = np.full((*SHAPE, 4), 255, np.uint8)
+    layer[30:, :, 3] = 0
+    cv2.imwrite(str(tmp_path / "a.png"), layer)
+    assert np.array_equal(read_labels(tmp_path)["a"].mask(SHAPE), box((0, 30), (0, 160)))

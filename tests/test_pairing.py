@@ -119,3 +119,21 @@ def test_stills_stamped_a_second_apart_pair_up(tmp_path):
     color = ["DJI_20240105100000_0001_W", "DJI_20240105100009_0002_W"]
     thermal = ["DJI_20240105100001_0001_T", "DJI_20240105100009_0002_T"]
     assert paired(tmp_path, color, thermal) == dict(zip(color, thermal, strict=True))
+
+
+@pytest.mark.parametrize("cameras", [("", ""), ("rgb_", "ir_"), ("left_", "right_")])
+@pytest.mark.parametrize(
+    "rests",
+    [
+        [f"{scene}_{n:03}" for scene in ("day", "night") for n in range(20)],
+        [f"{scene}_{n:03}" for scene in (1, 2) for n in range(20)],
+        [f"20240105_100000_{n}" for n in range(0, 400, 10)],
+        [f"{scene}_2024-01-05_10-00-{n:02}" for scene in ("hall", "yard") for n in range(20)],
+    ],
+    ids=["scenes", "numbered scenes", "start and frame", "scenes and times"],
+)
+def test_a_missing_frame_on_each_side_never_pairs_strangers(tmp_path, cameras, rests):
+    color = [cameras[0] + rest for rest in rests if rest != rests[7]]
+    thermal = [cameras[1] + rest for rest in rests if rest != rests[27]]
+    both = set(rests) - {rests[7], rests[27]}
+    assert paired(tmp_path, color, thermal) == {cameras[0] + r: cameras[1] + r for r in both}

@@ -5,6 +5,7 @@ import csv
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from cosegnet import CoSegmenter, InputError
 from cosegnet.cli import main
@@ -85,6 +86,18 @@ def test_files_from_real_thermal_cameras(real_data, name, form, hot, cold):
     image, found = load_image(real_data / "thermal_files" / name, "thermal", ThermalReading())
     hot, cold = (int(image[tuple(np.multiply(at, image.shape).astype(int))]) for at in (hot, cold))
     assert found == form and hot > cold + 50
+
+
+def test_a_radiometric_file_is_turned_by_its_exif_tag(real_data, tmp_path):
+    path, exif = real_data / "thermal_files/flir_ax8.jpg", Image.Exif()
+    exif[274] = 6
+    segment, data = exif.tobytes(), path.read_bytes()
+    start = data.index(b"Exif\0\0")
+    (tmp_path / "a.jpg").write_bytes(data[:start] + segment + data[start + len(segment) :])
+    plain, turned = (
+        load_image(p, "thermal", ThermalReading())[0] for p in (path, tmp_path / "a.jpg")
+    )
+    assert abs(np.rot90(plain, -1) - turned.astype(int)).max() <= 1
 
 
 def test_a_real_palette_picture_reads_as_the_temperatures_behind_it(real_data):

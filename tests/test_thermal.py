@@ -69,6 +69,21 @@ def test_unknown_colours_name_the_setting_that_reads_them(grey):
     assert abs(read(palette_colors(colors)[grey], palette=colors) - read(grey)).mean() < 1
 
 
+@pytest.mark.parametrize("palette", ["auto", "000000-808080-ffffff-ff0000"])
+def test_the_red_of_a_red_hot_palette_is_hot(grey, palette):
+    levels = (grey * 0.6).astype(np.uint8)
+    levels[100:140, 100:120] = 255
+    image = read(palette_colors("000000-808080-ffffff-ff0000")[levels], palette=palette)
+    assert image[100:140, 100:120].min() == 255
+
+
+def test_colour_under_sodium_lamps_is_not_taken_for_thermal(rendered, tmp_path):
+    lit = cv2.cvtColor(rendered[0].color, cv2.COLOR_RGB2GRAY)[..., None] * (1, 0.65, 0.25)
+    write_image(tmp_path / "color/a.png", lit.astype(np.uint8))
+    write_image(tmp_path / "thermal/a.png", rendered[0].thermal)
+    assert len(training_set(tmp_path, 1, 1).train) == 1
+
+
 def test_mfnets_four_channels_are_both_views(rendered, tmp_path):
     (tmp_path / "images").mkdir()
     Image.fromarray(np.dstack([rendered[0].color, rendered[0].thermal])).save(
@@ -91,6 +106,7 @@ FAULTS = {
     "NaN": (np.s_[::9, ::7], np.nan),
     "infinity": (np.s_[::9, ::7], np.inf),
     "a black bar": (np.s_[:12], 0),
+    "padding": (np.s_[:, 200:], 0),
     "a white bar": (np.s_[-12:], 65535),
     "a stove": (np.s_[:40, :50], 42000),
     "a glow": (np.s_[:40, :40], glow()),

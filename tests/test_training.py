@@ -244,3 +244,12 @@ def test_trust_comes_from_pairs_that_are_never_trained_on(vap_root, tmp_path, mo
     assert CoSegmenter.load(tmp_path / "run/model.ckpt").fuser.trust.weights[0] == 0.25
     assert CoSegmenter.load(tmp_path / "run/model.ckpt", ["fusion=max"]).fuser.trust is None
     assert len(list((tmp_path / "run/labels/color").rglob("*.png"))) == len(names)
+
+
+def test_a_run_never_removes_or_joins_its_footage(trained_run, pairs_root, tmp_path, capsys):
+    run = shutil.copytree(trained_run, tmp_path / "run")
+    root = shutil.copytree(pairs_root, run / "evaluation/footage")
+    for run_dir in (run, root / "color/run"):
+        assert train(root, run_dir, "overwrite=true") == 2
+        assert "would mix" in error_line(capsys)
+    assert train(root, root / "run", "rounds=0") == 0

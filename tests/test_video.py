@@ -9,6 +9,7 @@ from cosegnet.cli import main
 from cosegnet.data.decoding import read_mask, write_image
 from cosegnet.data.pairing import Pairer
 from cosegnet.data.sync.alignment import align
+from cosegnet.data.sync.freezes import Freezes
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 from cosegnet.data.video import VideoFrame, frame_times, read_frame
 from cosegnet.errors import InputError, UnreadableFileError
@@ -137,6 +138,15 @@ def test_videos_without_motion_say_so(walk, tmp_path, caplog):
 def test_a_slow_camera_in_a_fast_file_is_not_frozen(walk, tmp_path):
     paths = record(tmp_path, walk, thermal=ALL // 3 * 3)
     assert np.mean([p.is_stale for p in Pairer(SyncSettings(offset=0)).pair_paths(paths)]) < 0.1
+
+
+def test_freezes_are_found_when_they_are_the_only_jumps():
+    freezes, frozen = Freezes(), np.arange(900) % 100 > 70
+    for index in np.maximum.accumulate(np.arange(900) * ~frozen):
+        bump = np.exp(-np.square((np.arange(160) - 80 - 60 * np.sin(index / 150)) / 10))
+        freezes.add(np.tile(200 * bump, (32, 1)).astype(np.uint8))
+    found = freezes.frozen(np.arange(900) / 30)
+    assert found[frozen].mean() > 0.6 and found[~frozen].mean() < 0.1
 
 
 def test_frozen_frames_are_not_trained_on_and_videos_are_thinned(walk, tmp_path):

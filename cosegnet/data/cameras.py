@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cosegnet.data.decoding import is_written_mask
 from cosegnet.data.listing import (
     CAMERA_WORDS,
     camera_named,
@@ -18,14 +19,12 @@ from cosegnet.data.listing import (
 )
 from cosegnet.data.thermal import holds_heat_in_alpha, read_thermal_file
 from cosegnet.errors import InputError, UnreadableFileError
-from cosegnet.views import View, Views, each_view
+from cosegnet.views import VIEWS, View, Views, each_view
 
 logger = logging.getLogger(__name__)
 
 _DEEPEST = 5
 _NOT_FOOTAGE = re.compile(r"(?<![a-z])(mask|label|annotation)s?(?![a-z])", re.IGNORECASE)
-# `train` and `predict` also write color/ and thermal/, and these beside or above them.
-_MARKS_OF_RESULTS = ("review.csv", "split.json")
 _FILLER_WORDS = {"", "image", "images", "img", "imgs", "frames", "video", "videos", "cam", "camera"}
 
 
@@ -48,6 +47,7 @@ class CameraFolders:
 def camera_folders(root: Path, depth: int = _DEEPEST, prefix: str = "") -> Iterator[CameraFolders]:
     """The two cameras' folders in `root`, or else in the folders below it."""
     names = [name for name, is_folder in visible_entries(root) if is_folder]
+    names = [name for name in names if not _holds_results(root / name)]
     found = each_view(lambda view: _folders_of(view, names))
     if all(found):
         for several in (one for one in found if len(one) > 1):
@@ -62,13 +62,15 @@ def camera_folders(root: Path, depth: int = _DEEPEST, prefix: str = "") -> Itera
         logger.warning("left out %s, which has only one camera's folder", root)
     elif depth:
         for name in filter(_is_footage, names):
-            if not any((root / name / mark).exists() for mark in _MARKS_OF_RESULTS):
-                yield from camera_folders(root / name, depth - 1, f"{prefix}{name}/")
+            yield from camera_folders(root / name, depth - 1, f"{prefix}{name}/")
 
 
 def mixed_files(root: Path) -> Views[dict[str, Path]]:
     """The files of a folder that both cameras share, such as walk_rgb.mp4 and walk_ir.mp4."""
     files = {name: path for name, path in index_files(root).items() if _is_footage(name)}
+    folders = {folder for path in files.values() for folder in path.relative_to(root).parents[:-1]}
+    results = tuple(f"{folder.as_posix()}/" for folder in folders if _holds_results(root / folder))
+    files = {name: path for name, path in files.items() if not name.startswith(results)}
     if _holds_four_channels(root):
         return Views(files, files)
     cameras = {name: camera_named(name.rpartition("/")[2]) for name in files}
@@ -91,6 +93,16 @@ def _rest(name: str) -> str:
 
 def _is_footage(name: str) -> bool:
     return not _NOT_FOOTAGE.search(name)
+
+
+def _holds_results(folder: Path) -> bool:
+    """`train` and `predict` write color/ and thermal/ too, which must not be taken for footage."""
+    if (folder / "split.json").exists() and (folder / "rounds").is_dir():
+        return True
+    if not (folder.parent / "review.csv").exists() or folder.name not in (*VIEWS, "overlays"):
+        return False
+    first = next(folder.rglob("*.png"), None)
+    return folder.name == "overlays" or (first is not None and is_written_mask(first))
 
 
 def _holds_four_channels(folder: Path) -> bool:

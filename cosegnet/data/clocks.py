@@ -37,12 +37,17 @@ def seconds_in(stem: str) -> float | None:
 def timed(stems: Sequence[str]) -> dict[str, float]:
     """The stems that hold a time, earliest first; or none, unless most hold a time of their own."""
     times = {stem: time for stem in stems if (time := seconds_in(stem)) is not None}
-    tails = sorted(int(found[1]) for stem in times if (found := _TAIL.search(stem)))
-    if len(tails) == len(times) > 1 and np.median(np.diff(tails)) == 1:
-        times = {stem: time // 1 for stem, time in times.items()}  # a frame number, not a fraction
-    if len(set(times.values())) <= len(stems) / 2:
+    tails = [found[1] for stem in times if (found := _TAIL.search(stem))]
+    if len(tails) == len(times) > 1 and _are_frame_numbers(tails):
+        times = {stem: time // 1 for stem, time in times.items()}
+    if len(times) <= len(stems) / 2 or len(set(times.values())) < 0.9 * len(times):
         return {}
     return dict(sorted(times.items(), key=lambda item: item[1]))
+
+
+def _are_frame_numbers(tails: list[str]) -> bool:
+    """And not fractions of a second, which have one width and leave gaps."""
+    return len(set(map(len, tails))) > 1 or np.median(np.diff(sorted(map(int, tails)))) == 1
 
 
 def nearest(times: np.ndarray, others: np.ndarray, tolerance: float) -> np.ndarray:

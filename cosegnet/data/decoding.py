@@ -72,6 +72,15 @@ def read_mask(path: Path) -> np.ndarray:
     return pixels > (127 if path.suffix.lower() in (".jpg", ".jpeg") else 0)
 
 
+def is_written_mask(path: Path) -> bool:
+    """Whether `write_mask` could have made the file, or there is none. It may be half written."""
+    try:
+        pixels = read_pixels(path)
+    except UnreadableFileError:
+        return True
+    return pixels.ndim == 2 and not ((pixels != 0) & (pixels != 255)).any()
+
+
 def read_probability(path: Path) -> np.ndarray:
     return read_pixels(path) / np.float32(_PROBABILITY_LEVELS)
 
@@ -114,14 +123,16 @@ def _size_in_header(file: io.BufferedReader, path: Path) -> tuple[int, int]:
 def _read_array(path: Path) -> np.ndarray:
     try:
         array = np.lib.format.open_memmap(path, "r")
-    except (OSError, ValueError):
+    except Exception:  # as above
         raise _damaged(path) from None
     check_size(tuple(side for side in array.shape if side > 4), path)
     return np.array(array, array.dtype.newbyteorder("="))
 
 
 def _damaged(path: Path) -> UnreadableFileError:
-    return UnreadableFileError(f"cannot read {path}: it is damaged or not an image")
+    return UnreadableFileError(
+        f"cannot read {path}: it is damaged or not an image of a supported kind"
+    )
 
 
 def _too_large(path: Path) -> UnreadableFileError:

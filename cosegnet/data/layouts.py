@@ -8,7 +8,7 @@ from cosegnet.data import vap
 from cosegnet.data.cameras import camera_folders, mixed_files
 from cosegnet.data.listing import index_files
 from cosegnet.data.pairing import Pairer, attach_masks
-from cosegnet.data.pairs import Dataset, Pair, ScoredPair
+from cosegnet.data.pairs import Dataset, Pair, ScoredPair, spread
 from cosegnet.errors import InputError
 from cosegnet.views import Views, each_view
 
@@ -22,6 +22,7 @@ Root = Path | Views[Path]
 class _Footage:
     pairs: list[Pair]
     scored: list[ScoredPair]
+    places: list[Path]
 
 
 def training_set(
@@ -36,9 +37,10 @@ def training_set(
             raise InputError(f"data.root: {root} has no train/ beside its other splits")
         train = _footage(root / "train", pairer)
         scoring = _first_with_masks(root, ("val", "test"), pairer) or train
-        return Dataset(train.pairs, scoring.scored, scoring.pairs if scoring.scored else [])
+        among = scoring.pairs if scoring.scored else []
+        return Dataset(train.pairs, scoring.scored, among, train.places + scoring.places)
     footage = _footage(root, pairer)
-    return Dataset(footage.pairs, footage.scored, footage.pairs)
+    return Dataset(footage.pairs, footage.scored, footage.pairs, footage.places)
 
 
 def scoring_set(
@@ -97,7 +99,7 @@ def _has_splits(root: Path) -> bool:
 
 def _footage(root: Root, pairer: Pairer) -> _Footage:
     if isinstance(root, Views):
-        return _Footage(pairer.pair_paths(root), [])
+        return _Footage(pairer.pair_paths(root), [], list(root))
     found = list(camera_folders(root))
     if not found:
         if not all(files := mixed_files(root)):
@@ -106,7 +108,9 @@ def _footage(root: Root, pairer: Pairer) -> _Footage:
                 "lwir/ and the like) at any depth, nor VAP scenes; name the two with data.color "
                 "and data.thermal"
             )
-        return _Footage(pairer.pair_files(files, str(root)), [])
+        # The root is no place of its own, so that a run folder may lie among the files.
+        places = [path for side in files for path in spread(list(side.values()), 100)]
+        return _Footage(pairer.pair_files(files, str(root)), [], places)
     files = each_view(
         lambda view: {
             cameras.prefix + name: path
@@ -115,7 +119,8 @@ def _footage(root: Root, pairer: Pairer) -> _Footage:
         }
     )
     pairs = pairer.pair_files(files, str(root))
-    return _Footage(pairs, attach_masks(pairs, {one.prefix: one.masks for one in found}))
+    scored = attach_masks(pairs, {one.prefix: one.masks for one in found})
+    return _Footage(pairs, scored, [path for one in found for path in (*one.folders, *one.masks)])
 
 
 def _first_with_masks(root: Path, splits: Sequence[str], pairer: Pairer) -> _Footage | None:

@@ -6,16 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from cosegnet.caching import cache_folder
-from cosegnet.data.affixes import match_by_affixes
-from cosegnet.data.clocks import is_closest, nearest, timed
 from cosegnet.data.decoding import IMAGE_SUFFIXES
 from cosegnet.data.listing import index_files, without_camera_words
+from cosegnet.data.names import Matches, match_names
 from cosegnet.data.pairs import Pair, ScoredPair
 from cosegnet.data.swaps import check_not_swapped
-from cosegnet.data.video import Source, file_of, frame_period, is_video
+from cosegnet.data.video import Source, file_of, is_video
 from cosegnet.errors import InputError, UnreadableFileError
 from cosegnet.settings import RunSettings, SyncSettings
 from cosegnet.views import VIEWS, Views, each_view
@@ -24,8 +21,6 @@ logger = logging.getLogger(__name__)
 
 Files = dict[str, Path]
 
-# In seconds. Names that hold only whole seconds may differ by one for the same moment.
-_WIDEST_TOLERANCE, _WIDEST_FOR_WHOLE_SECONDS = 0.5, 1.0
 _LISTED = 5
 
 
@@ -58,11 +53,11 @@ class Pairer:
 
     def pair_files(self, files: Views[Files], where: str) -> list[Pair]:
         """`files` has each camera's paths by name."""
-        matches: dict[str, tuple[str, bool]] = {}
+        matches: Matches = {}
         groups = files.map(_by_folder_and_kind)
         for key, color in groups.color.items():
             if thermal := groups.thermal.get(key):
-                matches |= self._match_names(Views(color, thermal), are_videos=key[1])
+                matches |= match_names(Views(color, thermal), self.sync, are_videos=key[1])
         if not matches and all(len(f) == 1 and is_video(*f.values()) for f in files):
             matches = {next(iter(files.color)): (next(iter(files.thermal)), False)}
         if not matches:
@@ -81,44 +76,6 @@ class Pairer:
         expanded = self._expanded(pairs)
         self._report_unpaired(files, Views(set(matches), {name for name, _ in matches.values()}))
         return expanded
-
-    def _match_names(
-        self, names: Views[list[str]], are_videos: bool
-    ) -> dict[str, tuple[str, bool]]:
-        """For one folder of each camera: each colour name's partner, and whether that is stale."""
-        by_stem = names.map(lambda side: {name.rpartition("/")[2]: name for name in side})
-        stems = by_stem.map(list)
-        shifted = bool(self.sync.offset or self.sync.drift) and not are_videos
-        matches = {stem: (stem, False) for stem in stems.color if stem in by_stem.thermal}
-        if shifted or len(matches) < min(map(len, stems)):
-            times = stems.map(timed)
-            if all(times):
-                matches = self._match_times(times, are_videos)
-            else:
-                taken = set(matches)
-                for color, thermal in match_by_affixes(stems).items():
-                    if color not in taken and thermal not in taken:
-                        matches[color] = thermal, False
-        return {by_stem.color[c]: (by_stem.thermal[t], stale) for c, (t, stale) in matches.items()}
-
-    def _match_times(
-        self, stems: Views[dict[str, float]], are_videos: bool
-    ) -> dict[str, tuple[str, bool]]:
-        start = next(iter(stems.color.values()))
-        color, thermal = (np.array(list(times.values())) - start for times in stems)
-        if are_videos:  # their names say when they began
-            tolerance = self.sync.max_offset
-        else:
-            given = self.sync.tolerance
-            tolerance = _usual_tolerance(color, thermal) if given is None else given
-            thermal = self.sync.on_color_clock(thermal)
-        partners, thermal_stems = nearest(color, thermal, tolerance), list(stems.thermal)
-        closest = is_closest(color, thermal, partners)
-        return {
-            stem: (thermal_stems[partner], not is_best)
-            for stem, partner, is_best in zip(stems.color, partners, closest, strict=True)
-            if partner >= 0 and (is_best or not are_videos)
-        }
 
     def _expanded(self, files: Sequence[Pair]) -> list[Pair]:
         """With each pair of videos replaced by its frames."""
@@ -177,13 +134,6 @@ def attach_masks(pairs: Iterable[Pair], folders: dict[str, Views[Path]]) -> list
     )
     scored = (ScoredPair(pair, pair.look_up(masks)) for pair in pairs)
     return [item for item in scored if any(item.masks)]
-
-
-def _usual_tolerance(*clocks: np.ndarray) -> float:
-    """Half the time between the slower camera's frames."""
-    are_whole = not any((times % 1).any() for times in clocks)
-    widest = _WIDEST_FOR_WHOLE_SECONDS if are_whole else _WIDEST_TOLERANCE
-    return min(max(map(frame_period, clocks)) / 2, widest)
 
 
 def _by_folder_and_kind(files: Files) -> dict[tuple[str, bool], list[str]]:

@@ -56,6 +56,7 @@ class Dataset:
     train: list[Pair]
     scored: list[ScoredPair]
     scored_among: list[Pair]  # the footage that the scored pairs are part of
+    places: list[Path]  # the folders or files that all these are read from
     is_vap: bool = False
 
 

@@ -43,6 +43,7 @@ _CLOSE, _ROUGH = 0.12, 0.28
 # Colours this far apart at one brightness, in more than a few pixels, are a rainbow's.
 _OTHER_HUE, _FEW = 60, 0.002
 _BRIGHTNESS_STEP = 16
+_RED_HOT = 20  # levels of red over the brightness
 
 
 def is_palette_setting(text: str) -> bool:
@@ -57,9 +58,10 @@ def without_palette(pixels: np.ndarray, palette: str) -> tuple[np.ndarray, str]:
             "its colours are neither grey nor a known palette; if it is thermal, set "
             f"thermal.palette to its colours from cold to hot (0000ff-ff0000) or to {BRIGHTNESS}"
         )
-    if found in (GREY, BRIGHTNESS):
-        name = GREY if found == GREY else "palette that brightens with heat"
-        return as_grey(pixels.astype(np.float32)), name
+    if found == BRIGHTNESS:
+        return as_grey(pixels.astype(np.float32)), "palette that brightens with heat"
+    if found == GREY:
+        return _grey_values(pixels), GREY
     return _positions(_as_bytes(pixels), found), f"{found} palette"
 
 
@@ -67,10 +69,12 @@ def recognised(pixels: np.ndarray, palette: str = "auto") -> str | None:
     """`GREY`, the palette that fits RGB `pixels`, `BRIGHTNESS` or None."""
     rows, columns = np.random.default_rng(0).integers(pixels.shape[:2], size=(_SAMPLES, 2)).T
     colors = _as_bytes(pixels[rows, columns]) @ _TO_YCC
-    if (chroma := _typical(np.hypot(*colors[:, 1:].T))) <= _GREY_WITHIN:
-        return GREY
+    chromas = np.hypot(*colors[:, 1:].T)
     if palette != "auto":
-        return BRIGHTNESS if palette == "iron" else palette
+        is_grey = (chromas > 2 * _GREY_WITHIN).mean() < _FEW
+        return GREY if is_grey else BRIGHTNESS if palette == "iron" else palette
+    if (chroma := _typical(chromas)) <= _GREY_WITHIN:
+        return GREY
     misses = {name: _nearest(colors, name)[0] for name in _TABLES}
     # Palettes that share their cold colours differ only in the few hot pixels, so all count here.
     best = min(misses, key=lambda name: np.square(misses[name]).mean())
@@ -96,6 +100,15 @@ def palette_colors(palette: str) -> np.ndarray:
     corners = np.frombuffer(bytes.fromhex(text.replace("-", "")), np.uint8).reshape(-1, 3)
     stops = places or np.linspace(0, 1, len(corners))
     return np.column_stack([np.interp(shares, stops, c) for c in corners.T]).round().astype("u1")
+
+
+def _grey_values(pixels: np.ndarray) -> np.ndarray:
+    """A "red hot" palette is grey but for its hottest parts, which are not to come out dark."""
+    values = as_grey(pixels.astype(np.float32))
+    if pixels.dtype == np.uint8:
+        red = cv2.extractChannel(np.ascontiguousarray(pixels), 0)
+        np.copyto(values, red, where=red > values + _RED_HOT)
+    return values
 
 
 def _as_bytes(pixels: np.ndarray) -> np.ndarray:

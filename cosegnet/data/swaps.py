@@ -13,8 +13,10 @@ from cosegnet.data.video import Source, VideoFrame, file_of, is_video
 from cosegnet.errors import InputError, UnreadableFileError
 
 _PAIRS = 5
-# How surely an image is thermal. Grey may be either, since colour cameras turn grey at night.
+# How surely an image is thermal.
 _PHOTOGRAPH, _EITHER, _THERMAL = 0, 1, 2
+# At night, a colour camera turns grey, or takes on the one hue of the lamps.
+_OR_A_NIGHT_VIEW = (palettes.GREY, palettes.BRIGHTNESS, "hot", "cividis")
 
 
 def check_not_swapped(files: Sequence[Pair]) -> None:
@@ -40,4 +42,4 @@ def _likeness(source: Source) -> int:
     if content.ndim != 3 or content.shape[2] < 3:
         return _THERMAL if content.dtype.kind == "f" else _EITHER
     found = palettes.recognised(content[..., :3])
-    return _PHOTOGRAPH if found is None else _EITHER if found == palettes.GREY else _THERMAL
+    return _PHOTOGRAPH if found is None else _EITHER if found in _OR_A_NIGHT_VIEW else _THERMAL

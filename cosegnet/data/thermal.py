@@ -1,18 +1,21 @@
 """Heat from every form in which thermal cameras save it. Larger is hotter, in any unit."""
 
 import io
+import logging
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, JpegImagePlugin
+from PIL import Image, ImageOps, JpegImagePlugin
+from PIL.ExifTags import Base
 
 from cosegnet.data.decoding import ARRAY_SUFFIX, decode, read_checked, read_pixels
 from cosegnet.data.palettes import without_palette
-from cosegnet.errors import UnreadableFileError, first_line
+
+logger = logging.getLogger(__name__)
 
 _JPEG_MARK, _PNG_MARK = b"\xff\xd8", b"\x89PNG"
-_EXIF_MAKE = 271
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,16 @@ def read_thermal_file(path: Path) -> np.ndarray | Heat:
     if path.suffix.lower() == ARRAY_SUFFIX:
         return read_pixels(path)
     encoded = read_checked(path)
-    if encoded.startswith(_JPEG_MARK) and (heat := _radiometric(encoded, path)):
-        return heat
+    if encoded.startswith(_JPEG_MARK):
+        picture = JpegImagePlugin.JpegImageFile(io.BytesIO(encoded))
+        if heat := _flir(picture, encoded, path) or _dji(picture):
+            sensor = Image.fromarray(heat.values)
+            sensor.getexif()[Base.Orientation] = picture.getexif().get(Base.Orientation, 1)
+            return Heat(np.array(ImageOps.exif_transpose(sensor)), heat.form)
     has_alpha = encoded.startswith(_PNG_MARK) and Image.open(io.BytesIO(encoded)).mode == "RGBA"
-    return decode(encoded, path, has_alpha)
+    if has_alpha and holds_heat_in_alpha(pixels := decode(encoded, path, with_alpha=True)):
+        return pixels
+    return decode(encoded, path)
 
 
 def as_heat(pixels: np.ndarray, palette: str) -> Heat:
@@ -55,19 +64,27 @@ def holds_heat_in_alpha(pixels: np.ndarray) -> bool:
     return bool(((alpha > alpha.min()) & (alpha < alpha.max())).mean() > 0.25)
 
 
-def _radiometric(encoded: bytes, path: Path) -> Heat | None:
-    picture = JpegImagePlugin.JpegImageFile(io.BytesIO(encoded))
-    if any(data.startswith(b"FLIR\0") for _, data in picture.applist):
-        import flyr
+def _flir(picture: JpegImagePlugin.JpegImageFile, encoded: bytes, path: Path) -> Heat | None:
+    if not any(data.startswith(b"FLIR\0") for _, data in picture.applist):
+        return None
+    import flyr
 
-        try:
-            with np.errstate(all="ignore"):
-                celsius = flyr.unpack(io.BytesIO(encoded)).celsius
-        except Exception as error:  # flyr has no errors of its own
-            message = f"cannot read the FLIR temperatures in {path} ({first_line(error)})"
-            raise UnreadableFileError(message) from None
-        return Heat(celsius.astype(np.float32), "FLIR radiometric JPEG")
-    if not str(picture.getexif().get(_EXIF_MAKE)).startswith("DJI"):
+    try:
+        with np.errstate(all="ignore"):
+            celsius = flyr.unpack(io.BytesIO(encoded)).celsius
+    except Exception:  # flyr has no errors of its own
+        _warn_of_pictures(path.parent)
+        return None
+    return Heat(celsius.astype(np.float32), "FLIR radiometric JPEG")
+
+
+@cache
+def _warn_of_pictures(folder: Path) -> None:
+    logger.warning("FLIR files in %s have no readable temperatures; using their pictures", folder)
+
+
+def _dji(picture: JpegImagePlugin.JpegImageFile) -> Heat | None:
+    if not str(picture.getexif().get(Base.Make)).startswith("DJI"):
         return None
     # DJI splits the sensor's 16-bit counts over segments of one kind, and may double the picture.
     for kind in ("APP3", "APP4"):

@@ -36,7 +36,8 @@ def split_scenes(scenes: list[Path], train_frames: int, test_frames: int) -> Dat
         late += labelled[middle + int(len(labelled) * _GAP_SHARE) :]
     train = [frame.pair for frame in spread(early, train_frames)]
     test = spread(late, test_frames)
-    return Dataset(train, test, [frame.pair for frame in test], is_vap=True)
+    places = [folder for scene in scenes for folder in scene.glob("Sync*")]
+    return Dataset(train, test, [frame.pair for frame in test], places, is_vap=True)
 
 
 def scene_frames(scene: Path) -> list[ScoredPair]:

@@ -48,8 +48,7 @@ def inspect(overrides: Sequence[str], out: Path | None) -> list[str]:
     dataset = training_set(root, settings.data.train_frames, settings.data.test_frames, pairer)
     pairs, reader = dataset.train, PairReader(settings.size, reading_for(settings.thermal))
     recordings = by_recording(pairs)
-    files = [file_of(source) for part in recordings.values() for source in part[0].paths]
-    check_apart([*files, *(root if isinstance(root, Views) else ())], [picture])
+    check_apart(dataset.places, [picture])
     reader.skip(*pairer.unreadable)
     reader.require_readable(pairs)
     OwnLabels.find(settings.seed, pairs, reader)

@@ -2,22 +2,22 @@
 
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image
 
-from cosegnet.data.decoding import read_pixels, write_image, write_mask
+from cosegnet.data.decoding import is_written_mask, write_image, write_mask
 from cosegnet.data.images import Frame
 from cosegnet.data.pairs import recording_of
 from cosegnet.data.video import Source, VideoFrame, file_of, frame_period, frame_times
-from cosegnet.errors import InputError, UnreadableFileError
+from cosegnet.errors import InputError
 from cosegnet.evaluation.pictures import overlay, side_by_side
 from cosegnet.export.annotations import WRITERS, Add, Annotated
 from cosegnet.export.video import video_writer
-from cosegnet.files import check_apart
+from cosegnet.files import check_apart, replacing
 from cosegnet.fusion.regions import connected_regions
 from cosegnet.imaging import resize
 from cosegnet.views import VIEWS, View
@@ -68,10 +68,8 @@ class Destination:
     def check_free(self, views: Collection[View], names: Collection[str]) -> None:
         """Earlier masks are replaced. Anything else may hold somebody's work."""
         for path in (self.mask(view, name) for view in views for name in names):
-            with suppress(UnreadableFileError):  # absent, or left half written
-                pixels = read_pixels(path)
-                if pixels.ndim != 2 or ((pixels != 0) & (pixels != 255)).any():
-                    raise InputError(f"{path} is not a mask and would be replaced; change --out")
+            if not is_written_mask(path):
+                raise InputError(f"{path} is not a mask and would be replaced; change --out")
         others = [
             *map(self.annotations, views if self.formats else ()),
             *map(self.video, set(map(recording_of, names)) if "video" in self.extras else ()),
@@ -85,11 +83,12 @@ class Outputs:
     def __init__(self, to: Destination, stack: ExitStack, views: Collection[View]) -> None:
         self._to, self._video_stack = to, stack.enter_context(ExitStack())
         self._annotators: dict[View, list[Add]] = {}
+        self._folders: dict[View, Path] = {}
         self._annotated: set[tuple[View, str]] = set()
         self._video: tuple[str, Callable[[np.ndarray], None]] | None = None
         for view in views if to.formats else ():
-            folder = to.annotations(view)
-            shutil.rmtree(folder, ignore_errors=True)
+            folder = self._folders[view] = stack.enter_context(replacing(to.annotations(view)))
+            folder.mkdir()
             self._annotators[view] = [stack.enter_context(WRITERS[f](folder)) for f in to.formats]
 
     def write(self, name: str, results: list[Masked]) -> list[Path]:
@@ -114,7 +113,7 @@ class Outputs:
     def _annotate(self, result: Masked) -> Path:
         """Annotation tools need the images too, in a form that they show as we saw it."""
         original, image = result.source, result.frame.full_image
-        stem = self._to.annotations(result.view) / "images/train" / result.own_name
+        stem = self._folders[result.view] / "images/train" / result.own_name
         if isinstance(original, Path) and _shows_as_read(original, result.mask.shape):
             stem.parent.mkdir(parents=True, exist_ok=True)
             path = shutil.copyfile(original, Path(f"{stem}{original.suffix}"))

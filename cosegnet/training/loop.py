@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import statistics
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from cosegnet.arrays import Shape
 from cosegnet.caching import cache_folder
 from cosegnet.checkpoint import Cameras, Checkpoint
 from cosegnet.config import run_settings
@@ -53,7 +55,7 @@ from cosegnet.views import VIEWS, Views, each_view
 logger = logging.getLogger(__name__)
 
 # A small thermal sensor enlarged further costs time and shows no more.
-_MOST_ENLARGED = 2
+_MOST_ENLARGED, _LEAST_SCALE = 2, 0.25
 _OVERLAYS_A_ROUND = 12
 _MOST_SCORED = 2000
 
@@ -66,6 +68,11 @@ def train(overrides: Sequence[str]) -> list[str]:
     return OuterLoop(settings).run()
 
 
+def _usual_shapes(pairs: Sequence[Pair], reader: PairReader) -> Views[Shape]:
+    frames = [reader.require_readable(pairs), *(f for _, f in reader.readable(spread(pairs, 9)))]
+    return statistics.mode(both.map(lambda frame: frame.full_shape) for both in frames)
+
+
 class OuterLoop:
     def __init__(self, settings: RunSettings) -> None:
         """Check the input and fetch the weights. Nothing is written to the run folder yet."""
@@ -75,17 +82,15 @@ class OuterLoop:
         self.device = pick_device(settings.device)
         check_tracking(settings)
         root = data_root(settings.data, cache_folder(settings.cache_dir))
-        inputs = settings.data.color, settings.data.thermal, settings.seed.path
-        check_apart(inputs, self.folder.entries)
         pairer = Pairer.for_run(settings, settings.thermal.palette)
         dataset = training_set(root, settings.data.train_frames, settings.data.test_frames, pairer)
+        check_apart([*dataset.places, settings.seed.path], self.folder.entries)
         self.reader = PairReader(settings.size, reading_for(settings.thermal))
         self.reader.skip(*pairer.unreadable)
-        shapes = self.reader.require_readable(dataset.train).map(lambda frame: frame.full_shape)
+        shapes = _usual_shapes(dataset.train, self.reader)
         if settings.thermal.scale is None:
-            settings.thermal.scale = min(
-                max(_MOST_ENLARGED * max(shapes.thermal) / settings.size, 0.25), 1
-            )
+            enlarged = _MOST_ENLARGED * max(shapes.thermal) / settings.size
+            settings.thermal.scale = min(max(enlarged, _LEAST_SCALE), 1)
             self.reader.thermal = reading_for(settings.thermal)
         self.own = OwnLabels.find(settings.seed, dataset.train, self.reader)
         seeds = Seeds(settings.seed, settings.cache_dir, self.device)

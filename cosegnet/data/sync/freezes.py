@@ -3,12 +3,14 @@
 import cv2
 import numpy as np
 
+from cosegnet.data.video import frame_period
 from cosegnet.imaging import halve
 
 # In grey levels, at the pixel that changes most: compression alters even a repeated frame.
 _SAME, _JUMP = 8, 24
 # A longer run is a scene in which nothing moves.
 _LONGEST_SECONDS = 4.0
+_SLOWEST_CAMERA = 0.18  # seconds a frame
 
 
 class Freezes:
@@ -34,6 +36,8 @@ class Freezes:
         lengths = [stop - start for start, stop in self._runs]
         # A 9 Hz camera in a 30 Hz file repeats every frame, and that is no freeze.
         usual = np.median(lengths) if len(lengths) > 4 else 1
+        if usual * frame_period(times) > _SLOWEST_CAMERA:  # then these runs are the freezes
+            usual = 1
         for start, stop in self._runs:
             if stop - start > 1.5 * usual and times[stop] - times[start] <= _LONGEST_SECONDS:
                 frozen[start + 1 : stop] = True

@@ -16,7 +16,9 @@ import yaml
 from cosegnet.data.decoding import (
     IMAGE_SUFFIXES,
     check_size,
+    decode,
     decode_checked,
+    read_checked,
     read_mask,
     read_pixels,
 )
@@ -48,7 +50,10 @@ def read_labels(path: Path) -> Labels:
     if len(found) == 1:
         return read_labels(found[0])
     masks = index_files(path, (IMAGE_SUFFIXES,))
-    return {name: Label(str(file), partial(_plain_mask, file)) for name, file in masks.items()}
+    return {
+        name: Label(str(file), partial(_plain_mask, file), is_plain_mask=True)
+        for name, file in masks.items()
+    }
 
 
 @contextmanager
@@ -68,6 +73,9 @@ def _plain_mask(path: Path) -> np.ndarray:
     _, counts = np.unique(levels[::2, ::2], return_counts=True)
     if np.sort(counts)[-_FEW_LEVELS:].sum() < 0.8 * counts.sum():
         raise InputError(f"seed.path: {path} is a picture, not a mask")
+    pixels = np.atleast_3d(decode(read_checked(path), path, with_alpha=True))
+    if pixels.shape[2] == 4 and np.ptp(alpha := pixels[..., 3]):  # painted on a clear layer
+        return alpha > alpha.max() / 2
     return read_mask(path)
 
 
@@ -119,8 +127,8 @@ def _coco(path: Path) -> Labels:
     for image in contents["images"]:
         file, shape = image["file_name"].replace("\\", "/"), (image["height"], image["width"])
         check_size(shape, path)
-        drawn = [one["segmentation"] for one in by_image[image["id"]] if one.get("segmentation")]
-        boxes = [one["bbox"] for one in by_image[image["id"]] if not one.get("segmentation")]
+        drawn = [one["segmentation"] for one in by_image[image["id"]] if _is_drawn(one)]
+        boxes = [one["bbox"] for one in by_image[image["id"]] if not _is_drawn(one)]
         corners = np.reshape([(x, y, x + w, y + h) for x, y, w, h in boxes], (-1, 4))
         origin = f"{file} in {path}"
         labels[str(PurePosixPath(file).with_suffix(""))] = Label(
@@ -132,6 +140,12 @@ def _coco(path: Path) -> Labels:
     return labels
 
 
+def _is_drawn(annotation: dict[str, Any]) -> bool:
+    """Some tools give a mere box a list of empty polygons."""
+    drawing = annotation.get("segmentation") or []
+    return isinstance(drawing, dict) or any(len(polygon) >= 6 for polygon in drawing)
+
+
 def _coco_mask(segmentations: list[Any], shape: tuple[int, int], origin: str) -> np.ndarray:
     from pycocotools import mask as rle
 
@@ -140,7 +154,7 @@ def _coco_mask(segmentations: list[Any], shape: tuple[int, int], origin: str) ->
         for one in segmentations:
             if isinstance(one, list):
                 polygons = [polygon for polygon in one if len(polygon) >= 6]
-                runs += rle.frPyObjects(polygons, *shape) if polygons else []
+                runs += rle.frPyObjects(polygons, *shape)
             elif tuple(one["size"]) != shape:
                 raise ValueError("a mask's size is not its image's")
             else:

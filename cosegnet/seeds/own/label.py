@@ -27,6 +27,7 @@ class Label:
     outlines: list[np.ndarray] = field(default_factory=list)  # each (N, 2)
     boxes: list[np.ndarray] = field(default_factory=list)  # each left, top, right, bottom
     shape: Shape | None = None  # of the image that was labelled, where the format says
+    is_plain_mask: bool = False  # and not from an annotation tool's format
 
     def mask(self, shape: Shape) -> np.ndarray:
         """The people drawn exactly, on a frame of this `shape`."""
