@@ -98,17 +98,12 @@ class CoSegmenter:
 
     def predict(self, color: ImageSource | None, thermal: ImageSource | None) -> Result:
         """Segment two files or arrays (colour as RGB). Pass None for a missing camera."""
-        if color is not None and thermal is not None:
-            sources = Views(color, thermal)
-            frames = each_view_at_once(lambda view: self._load(sources[view], view))
-            return self.segment([frames], self.rig_for(frames))[0].result()
-        if color is not None:
-            (probability,) = self.segment_alone([self._load(color, "color")], "color")
-            return Result(color_mask=probability > 0.5, color_probability=probability)
-        if thermal is not None:
-            (probability,) = self.segment_alone([self._load(thermal, "thermal")], "thermal")
-            return Result(thermal_mask=probability > 0.5, thermal_probability=probability)
-        raise InputError("predict needs a colour image, a thermal image or both")
+        result, frame = self._predict(color, thermal, reading := self.thermal_reading)
+        if thermal is None or self.settings.thermal.polarity != "auto":
+            return result
+        assert result.thermal_probability is not None
+        checked = reading_of_frame(reading, thermal, frame, result.thermal_probability, self.model)
+        return result if checked == reading else self._predict(color, thermal, checked)[0]
 
     @property
     def thermal_reading(self) -> ThermalReading:
@@ -139,13 +134,25 @@ class CoSegmenter:
         """One camera's final probability, at the working size."""
         return self.fuser.alone(self.model.person_probability(image, view), image)
 
-    def _load(self, source: ImageSource, view: View) -> Frame:
-        size, reading = self.settings.size, self.thermal_reading
-        frame = load_frame(source, view, size, reading)
-        is_open = view == "thermal" and self.settings.thermal.polarity == "auto"
-        if is_open and (checked := reading_of_frame(reading, source, frame, self.model)) != reading:
-            return load_frame(source, view, size, checked)
-        return frame
+    def _predict(
+        self, color: ImageSource | None, thermal: ImageSource | None, reading: ThermalReading
+    ) -> tuple[Result, Frame]:
+        """The result, and the thermal frame if there is one."""
+        size = self.settings.size
+        if color is not None and thermal is not None:
+            sources = Views(color, thermal)
+            frames = each_view_at_once(lambda view: load_frame(sources[view], view, size, reading))
+            return self.segment([frames], self.rig_for(frames))[0].result(), frames.thermal
+        if color is not None:
+            (probability,) = self.segment_alone(
+                [frame := load_frame(color, "color", size)], "color"
+            )
+            return Result(color_mask=probability > 0.5, color_probability=probability), frame
+        if thermal is not None:
+            frame = load_frame(thermal, "thermal", size, reading)
+            (probability,) = self.segment_alone([frame], "thermal")
+            return Result(thermal_mask=probability > 0.5, thermal_probability=probability), frame
+        raise InputError("predict needs a colour image, a thermal image or both")
 
     @property
     def _view_threads(self) -> int:

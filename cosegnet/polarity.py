@@ -23,8 +23,7 @@ _FRAMES = 16
 _SURE = 0.9
 # To turn a frame over, its people must cover this share of it, and this many times what they did.
 _LEAST_EVIDENCE, _CLEARLY_MORE = 0.0005, 3.0
-# From this brightness lean up, a single frame is not worth another pass of the network.
-_PLAINLY_WHITE_HOT = 0.3
+_LEAST_IN_ONE_FRAME = 0.001
 _SMALL, _GLANCE = 160, 320
 
 
@@ -53,8 +52,8 @@ def checked_reading(
                 total += _warm_people(*look(frame, way))
         return total / len(frames)
 
-    # One frame is little to go by.
-    if (against := evidence(opposite)) < _LEAST_EVIDENCE * (5 if len(frames) == 1 else 1):
+    least = _LEAST_IN_ONE_FRAME if len(frames) == 1 else _LEAST_EVIDENCE
+    if (against := evidence(opposite)) < least:
         return reading
     support, name = evidence(reading), "black" if opposite.black_hot else "white"
     if against > _CLEARLY_MORE * support:
@@ -71,35 +70,45 @@ def checked_reading(
 
 
 def reading_of_frame(
-    reading: ThermalReading, source: ImageSource, frame: Frame, model: PersonModel
+    reading: ThermalReading,
+    source: ImageSource,
+    frame: Frame,
+    found: np.ndarray,
+    model: PersonModel,
 ) -> ThermalReading:
-    """The same for one frame, already read with `reading`, at little cost."""
-    if min(brightness_leans(frame.image)) >= _PLAINLY_WHITE_HOT:
-        return reading
-    turned = 255 - resize(frame.image, fit_shape(frame.image.shape, _GLANCE))
-    if not _warm_people(turned, model):
+    """The same for one frame, at little cost. `found` is what `reading` gave for it."""
+    if _warm_share(frame.image, found) >= _LEAST_IN_ONE_FRAME and brightness_lean(frame.image) > 0:
         return reading
 
-    def look(_: ImageSource, way: ThermalReading) -> tuple[np.ndarray, PersonModel]:
-        size = max(frame.image.shape)
+    def look(size: int, way: ThermalReading) -> tuple[np.ndarray, PersonModel]:
         return load_frame(source, "thermal", size, replace(way, scale=1)).image, model
 
-    return checked_reading(reading, [source], look, is_quiet=True)
-
-
-def brightness_leans(image: np.ndarray) -> list[float]:
-    """From -1 to 1: whether the small things that stand out, and the large, are dark or bright.
-
-    It needs no model, and is wrong for about a third of frames by night, when the sky is cold.
-    """
-    small = resize(image, fit_shape(image.shape, _SMALL))
-    rises = ((small - np.float32(cv2.medianBlur(small, reach))) ** 3 for reach in (7, 41))
-    return [float(rise.sum() / (abs(rise).sum() + 1)) for rise in rises]
+    size = max(frame.image.shape)
+    for trial in sorted({min(_GLANCE, size), size}):  # nearly all end at the first
+        if (checked := checked_reading(reading, [trial], look, is_quiet=True)) == reading:
+            break
+    return checked
 
 
 def _warm_people(image: np.ndarray, model: PersonModel) -> float:
+    return _warm_share(image, model.person_probability(image, "thermal"))
+
+
+def _warm_share(image: np.ndarray, probability: np.ndarray) -> float:
     """The share of the image that is surely a person, and brighter than its surroundings."""
     small = resize(image, fit_shape(image.shape, _SMALL))
     surroundings = resize(cv2.medianBlur(small, 81), image.shape)
-    is_person = model.person_probability(image, "thermal") > _SURE
-    return float((is_person & (image > surroundings)).mean())
+    return (
+        np.count_nonzero((resize(probability, image.shape) > _SURE) & (image > surroundings))
+        / image.size
+    )
+
+
+def brightness_lean(image: np.ndarray) -> float:
+    """From -1 to 1: negative if both the small and the large things that stand out are dark.
+
+    It needs no model, and is only a hint: by night, a cold sky misleads it.
+    """
+    small = resize(image, fit_shape(image.shape, _SMALL))
+    rises = ((small - np.float32(cv2.medianBlur(small, reach))) ** 3 for reach in (7, 41))
+    return max(float(rise.sum() / (abs(rise).sum() + 1)) for rise in rises)

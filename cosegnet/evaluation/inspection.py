@@ -25,7 +25,7 @@ from cosegnet.imaging import resize
 from cosegnet.matching.rig import Rig, rig_landings
 from cosegnet.matching.rig_estimation import RIG_PAIRS, choose_rig
 from cosegnet.matching.warping import inside
-from cosegnet.polarity import brightness_leans, reading_for
+from cosegnet.polarity import brightness_lean, reading_for
 from cosegnet.seeds.own.seed import OwnLabels
 from cosegnet.views import VIEWS, View, Views
 
@@ -60,7 +60,7 @@ def inspect(overrides: Sequence[str], out: Path | None) -> list[str]:
         print(f"{view}: {_forms(pairs, view, reader)}; {len(pairer.unpaired[view])} unpaired")
     shown = spread(list(recordings), _RECORDINGS)
     samples = {name: reader.sample(recordings[name], RIG_PAIRS // len(shown) + 3) for name in shown}
-    leans = [max(brightness_leans(pair.thermal)) for some in samples.values() for pair in some]
+    leans = [brightness_lean(pair.thermal) for some in samples.values() for pair in some]
     if settings.thermal.polarity == "auto" and sum(leans) < 0:
         print("thermal may be black-hot; train and predict decide that from the people they find")
     rows = list(_rig_rows(samples))
