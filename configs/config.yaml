@@ -7,15 +7,19 @@ defaults:
   - fusion: log_odds
   - crf: compiled
   - train: default
+  - baseline: paper
 
+method: neural # or baseline or compare, as their presets set it
 run_dir: null # train: runs/DATE_TIME; evaluate: evaluation/ beside the checkpoint
 overwrite: false # replace the run that run_dir holds
 checkpoint: null # the model that evaluate scores
+calibration: null # a calibVars.yml, in place of the estimated rig or of a scene's own file
+compare_seeds: [background, detector_sam, fcn] # each gets a row of its own with method=compare
 rounds: 4 # times to train and relabel after the seed
 size: 640 # each view is scaled to this long side; pixel settings below refer to it
 random_seed: 0
 device: auto # for the networks: auto, cpu, cuda or cuda:N
-cache_dir: null # seeds, video timing and synthetic data; ~/.cache/cosegnet
+cache_dir: null # seeds, video timing, the baseline's regions and synthetic data; ~/.cache/cosegnet
 
 data:
   root: null

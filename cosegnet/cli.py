@@ -22,6 +22,7 @@ _COMMANDS = {
     "evaluate": "score a model against masks: checkpoint=OUT/model.ckpt data.root=DIR",
     "predict": "write a person mask for each camera",
     "export": "write a model as ONNX, with its preprocessing",
+    "calibrate": "calibrate the two cameras from pairs that show a heated chessboard",
 }
 _EXTRAS = {
     "flow": "flow/NAME.npz",
@@ -62,44 +63,77 @@ def _run(arguments: Sequence[str]) -> list[str]:
     options, overrides = parser.parse_known_args(arguments)
     if unknown := [word for word in overrides if word.startswith("-")]:
         parser.error(f"unknown option {unknown[0]}")
+    jobs = {"inspect": _inspect, "predict": _predict, "export": _export, "calibrate": _calibrate}
+    return jobs.get(options.command, _experiment)(options, overrides)
+
+
+def _experiment(options: argparse.Namespace, overrides: list[str]) -> list[str]:
+    from cosegnet.config import run_settings
+
+    settings = run_settings(overrides)
+    if settings.method == "baseline":
+        from cosegnet.baseline.run import run_baseline
+
+        return run_baseline(settings)
+    if settings.method == "compare":
+        from cosegnet.baseline.comparison.table import compare
+
+        return compare(settings, overrides)
     if options.command == "train":
         from cosegnet.training.loop import train
 
         return train(overrides)
-    if options.command == "evaluate":
-        from cosegnet.evaluation.evaluate import evaluate
+    from cosegnet.evaluation.evaluate import evaluate
 
-        return evaluate(overrides)
-    if options.command == "export":
-        from cosegnet.export.onnx_export import export
+    return evaluate(overrides)
 
-        export(
-            options.checkpoint,
-            options.out,
-            options.view,
-            options.size,
-            options.overwrite,
-            overrides,
-        )
-        return []
-    if options.command == "inspect":
-        from cosegnet.evaluation.inspection import inspect
 
-        paths = {"data.color": options.color, "data.thermal": options.thermal}
-        return inspect([*overrides, *(f"{k}={p}" for k, p in paths.items() if p)], options.out)
+def _inspect(options: argparse.Namespace, overrides: list[str]) -> list[str]:
+    from cosegnet.evaluation.inspection import inspect
+
+    paths = {"data.color": options.color, "data.thermal": options.thermal}
+    return inspect([*overrides, *(f"{k}={p}" for k, p in paths.items() if p)], options.out)
+
+
+def _predict(options: argparse.Namespace, overrides: list[str]) -> list[str]:
     from cosegnet.export.outputs import Destination
-    from cosegnet.export.predict import predict
     from cosegnet.views import Views
 
     extras = frozenset(name for name in _EXTRAS if getattr(options, f"save_{name}"))
-    destination = Destination(options.out, extras, options.overwrite)
-    return predict(
-        Views(options.color, options.thermal), destination, options.checkpoint, overrides
+    inputs, to = (
+        Views(options.color, options.thermal),
+        Destination(options.out, extras, options.overwrite),
     )
+    if options.checkpoint and options.checkpoint.suffix == ".npz":
+        from cosegnet.baseline.predict import predict_baseline
+
+        return predict_baseline(inputs, options.depth, to, options.checkpoint, overrides)
+    if options.depth:
+        raise InputError("--depth is only for the baseline: --checkpoint RUN/baseline.npz")
+    from cosegnet.export.predict import predict
+
+    return predict(inputs, to, options.checkpoint, overrides)
+
+
+def _export(options: argparse.Namespace, overrides: list[str]) -> list[str]:
+    from cosegnet.export.onnx_export import export
+
+    export(
+        options.checkpoint, options.out, options.view, options.size, options.overwrite, overrides
+    )
+    return []
+
+
+def _calibrate(options: argparse.Namespace, overrides: list[str]) -> list[str]:
+    from cosegnet.registration.calibrate import calibrate
+    from cosegnet.views import Views
+
+    inputs, board = Views(options.color, options.thermal), (options.board, options.square)
+    return calibrate(inputs, options.depth, *board, options.out, options.overwrite, overrides)
 
 
 def _size(text: str) -> tuple[int, int]:
-    if not (sides := re.fullmatch(r"([1-9]\d{1,3})x([1-9]\d{1,3})", text)):
+    if not (sides := re.fullmatch(r"([1-9]\d{0,3})x([1-9]\d{0,3})", text)):
         raise argparse.ArgumentTypeError(f"expected WIDTHxHEIGHT, not {text}")
     return int(sides[2]), int(sides[1])
 
@@ -111,10 +145,11 @@ def _parser() -> argparse.ArgumentParser:
     epilog = f"KEY=VALUE arguments override the settings in {Path(__file__).with_name('configs')}"
     for name, summary in _COMMANDS.items():
         commands.add_parser(name, help=summary, description=summary, epilog=epilog)
-    inspect, predict, export = (commands.choices[name] for name in ("inspect", "predict", "export"))
-    for command in (inspect, predict):
-        for view in ("color", "thermal"):
-            command.add_argument(f"--{view}", type=Path, help="an image, a video or a folder")
+    inspect, _, _, predict, export, calibrate = commands.choices.values()
+    for command in (inspect, predict, calibrate):
+        for flag in ("--color", "--thermal"):
+            kinds = "an image, a video or a folder"
+            command.add_argument(flag, type=Path, required=command is calibrate, help=kinds)
     inspect.add_argument("--out", type=Path, help="for the picture and the lists; ./inspect")
     predict.add_argument("--out", type=Path, required=True, help="gets color/ and thermal/")
     predict.add_argument("--checkpoint", type=Path, help="a trained model; else the seed is used")
@@ -124,6 +159,11 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("--out", type=Path, required=True, help="the .onnx file")
     export.add_argument("--view", choices=("color", "thermal"), help="only this camera's head")
     export.add_argument("--size", type=_size, help="that camera's WIDTHxHEIGHT; else as trained")
-    for command in (predict, export):
-        command.add_argument("--overwrite", action="store_true", help="replace earlier exports")
+    predict.add_argument("--depth", type=Path, help="a folder of depth images, for the baseline")
+    calibrate.add_argument("--depth", type=Path, help="a folder; else the board's pose gives depth")
+    calibrate.add_argument("--board", type=_size, required=True, help="inner corners, as 4x6")
+    calibrate.add_argument("--square", type=float, default=30, help="its side in mm; 30")
+    calibrate.add_argument("--out", type=Path, required=True, help="gets calibVars.yml")
+    for command in (predict, export, calibrate):
+        command.add_argument("--overwrite", action="store_true", help="replace earlier results")
     return parser

@@ -27,6 +27,7 @@ STAGE_KEYS = ("size", "thermal", "descriptor", "matcher", "fusion", "crf")
 
 _PATH_KEYS = {
     "cache_dir",
+    "calibration",
     "checkpoint",
     "data.color",
     "data.root",

@@ -27,6 +27,8 @@ from cosegnet.memory import reuse_freed_memory
 from cosegnet.network.model import CoSegNet
 from cosegnet.network.predictor import Predictor
 from cosegnet.polarity import reading_for, reading_of_frame
+from cosegnet.registration.as_rig import rig_of
+from cosegnet.registration.storage import load_calibration
 from cosegnet.segmentation import Result, Segmentation, full_size
 from cosegnet.settings import PipelineSettings
 from cosegnet.threads import in_order, worker_count
@@ -92,6 +94,16 @@ class CoSegmenter:
         needs_host = settings.matcher._target_ or settings.crf.name == "pydensecrf"
         batch_device = None if needs_host or model.device.type == "cpu" else model.device
         return cls(settings, model, describe, matcher, fuser, rig, batch_device)
+
+    def with_calibration(self, path: str | os.PathLike[str] | None) -> "CoSegmenter":
+        """With the rig of a `calibVars.yml`, if one is given, in place of any estimate."""
+        if path is None:
+            return self
+        if self.settings.matcher.rig == "resize":
+            raise InputError(
+                "a calibration is not used with matcher.rig=resize; set it to estimate"
+            )
+        return replace(self, rig=rig_of(load_calibration(Path(path).expanduser())))
 
     def with_seed(self, seed: PersonModel) -> "CoSegmenter":
         return replace(self, model=seed, fuser=self.fuser.for_seed(), batch_device=None)

@@ -1,12 +1,16 @@
 """A network that starts from its backbone's ImageNet weights."""
 
+from dataclasses import replace
+
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
+from cosegnet.devices import pick_device
 from cosegnet.errors import InputError, first_line
 from cosegnet.hub import model_folder
 from cosegnet.network.model import CoSegNet
-from cosegnet.settings import NetworkSettings
+from cosegnet.pipeline import CoSegmenter
+from cosegnet.settings import NetworkSettings, RunSettings
 
 
 def starting_network(settings: NetworkSettings) -> CoSegNet:
@@ -17,3 +21,11 @@ def starting_network(settings: NetworkSettings) -> CoSegNet:
         raise InputError(
             f"cannot start {settings.backbone} from {path or 'noise'}: {first_line(error)}"
         ) from None
+
+
+def segmenter_for_seeds(settings: RunSettings) -> CoSegmenter:
+    """Matching and fusion for a seed to stand in front of, with no trained network."""
+    if settings.descriptor.name != "trunk":  # the network goes unused, so download nothing for it
+        settings = replace(settings, network=replace(settings.network, weights=None))
+    network = starting_network(settings.network).to(pick_device(settings.device)).eval()
+    return CoSegmenter.assemble(settings, network).with_calibration(settings.calibration)

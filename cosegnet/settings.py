@@ -178,6 +178,34 @@ class SyncSettings:
 
 
 @dataclass
+class RegionSettings:
+    threshold: float
+    min_area: float
+    otsu_mm: float
+    small_otsu_mm: float
+    flow_size: int
+
+
+@dataclass
+class MixtureSettings:
+    components: list[int]
+    tolerances: list[float]
+    thresholds: list[float]
+
+
+@dataclass
+class BaselineSettings:
+    background_frames: int | None
+    object_overlap: float
+    subject_overlap: float
+    hog_svm: bool
+    regions: RegionSettings
+    mixtures: MixtureSettings
+    fusions: list[str]
+    grids: dict[str, dict[str, list[Any]]]
+
+
+@dataclass
 class WandbSettings:
     mode: str
     project: str
@@ -185,8 +213,11 @@ class WandbSettings:
 
 @dataclass
 class RunSettings(PipelineSettings):
+    method: str
     run_dir: str | None
     checkpoint: str | None
+    calibration: str | None
+    compare_seeds: list[str]
     overwrite: bool
     rounds: int
     random_seed: int
@@ -196,4 +227,5 @@ class RunSettings(PipelineSettings):
     sync: SyncSettings
     seed: Any  # one of the three seed schemas, by its name
     train: TrainSettings
+    baseline: BaselineSettings
     wandb: WandbSettings

@@ -14,6 +14,9 @@ from cosegnet.errors import InputError, first_line
 T = TypeVar("T")
 
 _CHOICES: dict[str, tuple[str | int | None, ...]] = {
+    "method": ("neural", "baseline", "compare"),
+    "compare_seeds": ("background", "detector_sam", "fcn"),
+    "baseline.fusions": ("random_forest", "adaboost", "mlp", "svm_linear", "svm_rbf"),
     "data.source": (None, "synthetic", "vap"),
     "data.split": (None, "train", "val", "test"),
     "seed.architecture": ("fcn_resnet50", "fcn_resnet101"),
@@ -35,6 +38,24 @@ _CHOICES: dict[str, tuple[str | int | None, ...]] = {
 _RANGES: dict[str, tuple[float, float]] = {
     "size": (64, 2048),
     "random_seed": (0, 2**32 - 1),
+    "baseline.background_frames": (1, math.inf),
+    "baseline.object_overlap": (0, 1),
+    "baseline.subject_overlap": (0, 1),
+    "baseline.regions.threshold": (0.5, 100),
+    "baseline.regions.min_area": (1e-5, 1),
+    "baseline.regions.otsu_mm": (10, math.inf),
+    "baseline.regions.small_otsu_mm": (10, math.inf),
+    "baseline.regions.flow_size": (32, math.inf),
+    "baseline.mixtures.components": (1, 1000),
+    "baseline.mixtures.thresholds": (-100, 100),
+    "baseline.grids.random_forest.trees": (1, math.inf),
+    "baseline.grids.random_forest.depth": (1, math.inf),
+    "baseline.grids.random_forest.share": (0.01, 1),
+    "baseline.grids.adaboost.stumps": (1, math.inf),
+    "baseline.grids.mlp.neurons": (1, math.inf),
+    "baseline.grids.svm_linear.c": (1e-12, math.inf),
+    "baseline.grids.svm_rbf.c": (1e-12, math.inf),
+    "baseline.grids.svm_rbf.gamma": (1e-12, math.inf),
     "data.max_pairs": (1, math.inf),
     "data.video_rate": (0.001, math.inf),
     "thermal.scale": (0.05, 1),
@@ -94,13 +115,21 @@ def validated(schema: type[T], values: Any, prefix: str = "") -> T:
 
 def _flattened(values: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
-        if not isinstance(value, dict):
+        if isinstance(value, list):
+            if not value and key != "compare_seeds":
+                raise InputError(f"{prefix}{key} is empty")
+            yield from ((prefix + key, item) for item in value)
+        elif not isinstance(value, dict):
             yield prefix + key, value
         elif key not in ("options", "seed"):  # these have schemas of their own
             yield from _flattened(value, f"{prefix}{key}.")
 
 
 def _check(key: str, value: Any) -> None:
+    if key.startswith("baseline.grids.") and key not in _RANGES:
+        raise InputError(f"unknown config key {key}")
+    if key.startswith("baseline.grids.") and not isinstance(value, int | float):
+        raise InputError(f"{key} must hold numbers, not {value}")
     if key in _CHOICES and value not in _CHOICES[key]:
         choices = ", ".join(str(choice) for choice in _CHOICES[key] if choice)
         raise InputError(f"{key} must be one of {choices}, not {value}")

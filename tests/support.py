@@ -23,6 +23,14 @@ QUICK_RUN = [
     "train.crop=96",
     "wandb.mode=disabled",
 ]
+QUICK_BASELINE = [
+    "baseline.mixtures={components:[1,3],tolerances:[1e-2]}",
+    "baseline.grids.random_forest={trees:[16],depth:[4,8],share:[0.2]}",
+    "baseline.grids.adaboost.stumps=[5]",
+    "baseline.grids.mlp.neurons=[3]",
+    "baseline.grids.svm_linear.c=[1]",
+    "baseline.grids.svm_rbf={c:[10],gamma:[0.1]}",
+]
 
 
 def read_json(path):

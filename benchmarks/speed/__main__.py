@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from benchmarks.speed import commands, exports, inputs, library
+from benchmarks.speed import baseline, commands, exports, inputs, library
 from benchmarks.speed.footage import synthetic_pairs, write_4k_color
 from benchmarks.speed.timing import table
 from cosegnet import CoSegmenter, InputError
@@ -17,7 +17,7 @@ from cosegnet.data.pairs import spread
 from cosegnet.views import each_view
 
 FRAMES = 20
-PARTS = ("library", "commands", "inputs", "exports")
+PARTS = ("library", "commands", "inputs", "exports", "baseline")
 
 
 def measure(options: argparse.Namespace, scratch: Path) -> None:
@@ -45,6 +45,7 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
             *inputs.timing_rows(scratch),
             *inputs.box_rows(some[:5]),
         ],
+        "baseline": lambda: baseline.baseline_rows(scratch),
         "exports": lambda: [
             *exports.output_rows(checkpoint, pairs, large, scratch),
             *exports.video_rows(checkpoint, options.count, scratch),

@@ -1,12 +1,14 @@
 """From image files, video frames or arrays to the 8-bit frames that the method works on."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from cosegnet.arrays import Shape
+from cosegnet.arrays import Shape, as_bytes
 from cosegnet.contrast import stretch
 from cosegnet.data.decoding import MAX_PIXELS, read_pixels
 from cosegnet.data.thermal import Heat, as_heat, read_thermal_file
@@ -58,12 +60,30 @@ def load_frame(
 
 def load_image(source: ImageSource, view: View, thermal: ThermalReading) -> tuple[np.ndarray, str]:
     """The 8-bit image at full size, and the form that it came in."""
-    try:
+    with _errors_naming(source, view):
         return as_image(read_source(source, view), view, thermal)
+
+
+@contextmanager
+def _errors_naming(source: ImageSource, view: View) -> Iterator[None]:
+    try:
+        yield
     except ValueError as error:
         if isinstance(source, np.ndarray):
             raise InputError(f"cannot use the {view} array: {error}") from error
         raise UnreadableFileError(f"cannot use {source}: {error}") from error
+
+
+def load_levels(source: ImageSource, thermal: ThermalReading) -> np.ndarray:
+    """An 8-bit thermal image's own levels, which keep their meaning from frame to frame if the
+    camera's gain is fixed. Deeper forms have no such scale, and are stretched.
+    """
+    content = read_source(source, "thermal")
+    if isinstance(content, Heat) or content.dtype != np.uint8:
+        return load_image(source, "thermal", thermal)[0]
+    with _errors_naming(source, "thermal"):
+        levels = as_bytes(as_heat(_checked(content), thermal.palette).values)
+    return 255 - levels if thermal.black_hot else levels
 
 
 def read_source(source: ImageSource, view: View) -> np.ndarray | Heat:

@@ -18,7 +18,17 @@ from cosegnet.pipeline import CoSegmenter
 
 FORMAT = "cosegnet-evaluation"
 FORMAT_VERSION = 1
-_KEYS = ("checkpoint", "data", "sync", "run_dir", "device", "cache_dir", "experiment", *STAGE_KEYS)
+_KEYS = (
+    "checkpoint",
+    "data",
+    "sync",
+    "calibration",
+    "run_dir",
+    "device",
+    "cache_dir",
+    "experiment",
+    *STAGE_KEYS,
+)
 _MAX_OVERLAYS = 100
 
 
@@ -31,6 +41,7 @@ def evaluate(overrides: Sequence[str]) -> list[str]:
     path = Path(settings.checkpoint)
     checkpoint = Checkpoint.load(path)
     segmenter = CoSegmenter.from_checkpoint(checkpoint, overrides, settings.device)
+    segmenter = segmenter.with_calibration(settings.calibration)
     root = data_root(settings.data, cache_folder(settings.cache_dir))
     pairer = Pairer.for_run(settings, segmenter.settings.thermal.palette)
     scored = scoring_set(

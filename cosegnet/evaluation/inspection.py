@@ -22,10 +22,12 @@ from cosegnet.evaluation.pictures import alignment_picture, side_by_side
 from cosegnet.export.tables import check_replaceable, write_table
 from cosegnet.files import check_apart
 from cosegnet.imaging import resize
-from cosegnet.matching.rig import Rig, rig_landings
+from cosegnet.matching.rig import NEVER_REPLACED, Rig, rig_landings
 from cosegnet.matching.rig_estimation import RIG_PAIRS, choose_rig
 from cosegnet.matching.warping import inside
 from cosegnet.polarity import brightness_lean, reading_for
+from cosegnet.registration.as_rig import rig_of
+from cosegnet.registration.storage import load_calibration
 from cosegnet.seeds.own.seed import OwnLabels
 from cosegnet.views import VIEWS, View, Views
 
@@ -63,7 +65,8 @@ def inspect(overrides: Sequence[str], out: Path | None) -> list[str]:
     leans = [brightness_lean(pair.thermal) for some in samples.values() for pair in some]
     if settings.thermal.polarity == "auto" and sum(leans) < 0:
         print("thermal may be black-hot; train and predict decide that from the people they find")
-    rows = list(_rig_rows(samples))
+    given = rig_of(load_calibration(Path(settings.calibration))) if settings.calibration else None
+    rows = list(_rig_rows(samples, given))
     width = rows[0].shape[1] if rows else 0
     if rows:
         write_image(
@@ -87,9 +90,8 @@ def _forms(pairs: Sequence[Pair], view: View, reader: PairReader) -> str:
     return "; ".join(f"{form} ({n} of {forms.total()} sampled)" for form, n in forms.most_common())
 
 
-def _rig_rows(samples: dict[str, list[Views[np.ndarray]]]) -> Iterator[np.ndarray]:
+def _rig_rows(samples: dict[str, list[Views[np.ndarray]]], rig: Rig | None) -> Iterator[np.ndarray]:
     """Prints each recording's rig. A row is the colour view, the thermal view, and both."""
-    rig = None
     for name, pairs in samples.items():
         rig = choose_rig(pairs, rig) if pairs else rig
         print(
@@ -107,9 +109,11 @@ def _described(rig: Rig | None) -> str:
     if rig is None:
         return "none found, so one view is resized onto the other; are these the same scene?"
     (x, y), width, height = rig.matrix[0], rig.matrix[1, 0], rig.matrix[2, 1]
+    is_given = rig.score == NEVER_REPLACED
+    origin = "calibrated" if is_given else f"score {rig.score:.0f}; chance is under 3"
     return (
         f"thermal spans {width:.0%} x {height:.0%} of the colour view, off centre by {x:+.1%}, "
-        f"{y:+.1%} (score {rig.score:.0f}; chance is under 3)"
+        f"{y:+.1%} ({origin})"
     )
 
 

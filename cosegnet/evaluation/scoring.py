@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cosegnet.data.decoding import read_mask, write_image
+from cosegnet.data.decoding import read_instances, write_image
 from cosegnet.data.images import Frame
 from cosegnet.data.pairs import Pair, ScoredPair, spread
 from cosegnet.data.reader import PairReader
@@ -69,14 +69,10 @@ def _truth(path: Path | None, frame: Frame, reader: PairReader) -> np.ndarray | 
     if path is None:
         return None
     try:
-        mask = read_mask(path)
-        if mask.shape != frame.full_shape:
-            sizes = ["{1}x{0}".format(*shape) for shape in (mask.shape, frame.full_shape)]
-            raise UnreadableFileError(f"the mask {path} is {sizes[0]}, and its image {sizes[1]}")
+        return read_instances(path, frame.full_shape) > 0
     except UnreadableFileError as error:
         reader.skip(error)
         return None
-    return mask
 
 
 def _reduced(overlaps: dict[tuple[str, str], Overlap]) -> Scores:

@@ -14,7 +14,7 @@ from cosegnet.arrays import Shape, grid_shape
 from cosegnet.checkpoint import Checkpoint
 from cosegnet.config import refuse_other_keys, run_settings
 from cosegnet.contrast import stretch
-from cosegnet.data.images import load_frame
+from cosegnet.data.images import MIN_SIDE, load_frame
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 from cosegnet.errors import InputError
 from cosegnet.files import check_apart, replacing
@@ -59,6 +59,8 @@ def export(
 
 
 def _input_shapes(stored: Checkpoint, view: View | None, shape: Shape | None) -> dict[View, Shape]:
+    if shape and min(shape) < MIN_SIDE:
+        raise InputError(f"--size must be at least {MIN_SIDE} pixels each way")
     if view and shape:
         return {view: shape}
     if shape or stored.cameras is None:

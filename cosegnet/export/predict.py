@@ -1,7 +1,6 @@
 """`predict`: masks and other outputs for images, videos or folders, from two cameras or one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +26,7 @@ from cosegnet.segmentation import Segmentation
 from cosegnet.settings import RunSettings
 from cosegnet.views import VIEWS, View, Views
 
-_KEYS = ("device", "sync", "cache_dir", *STAGE_KEYS)
+_KEYS = ("device", "sync", "calibration", "cache_dir", *STAGE_KEYS)
 _SEED_KEYS = ("seed", "network", "experiment")
 
 
@@ -49,6 +48,7 @@ def predict(
     if checkpoint:
         stored = Checkpoint.load(checkpoint)
         trained = CoSegmenter.from_checkpoint(stored, overrides, settings.device)
+        trained = trained.with_calibration(settings.calibration)
     if inputs.color and inputs.thermal:
         skipped = _predict_pairs(Views(inputs.color, inputs.thermal), to, trained, settings)
     elif "flow" in to.extras or trained is None:
@@ -99,7 +99,7 @@ def _predict_pairs(
 def _seeded(
     pairs: list[Pair], settings: RunSettings
 ) -> tuple[CoSegmenter, PairReader, ModelForPair | None, OwnLabels]:
-    from cosegnet.pretrained import starting_network
+    from cosegnet.pretrained import segmenter_for_seeds
     from cosegnet.seeds.factory import Seeds
 
     device = pick_device(settings.device)
@@ -109,10 +109,7 @@ def _seeded(
     seeds = Seeds(settings.seed, settings.cache_dir, device)
     if settings.thermal.polarity == "auto":
         seeds.settle_polarity(pairs, reader, own)
-    if settings.descriptor.name != "trunk":  # the network goes unused, so download nothing for it
-        settings.network = replace(settings.network, weights=None)
-    segmenter = CoSegmenter.assemble(settings, starting_network(settings.network).to(device).eval())
-    return segmenter, reader, seeds.for_footage(pairs, reader, own), own
+    return segmenter_for_seeds(settings), reader, seeds.for_footage(pairs, reader, own), own
 
 
 def _predict_alone(path: Path, view: View, to: Destination, segmenter: CoSegmenter) -> list[str]:

@@ -9,6 +9,8 @@ from cosegnet.arrays import Shape, pixel_grid
 from cosegnet.views import Views
 
 _INVERSE_ITERATIONS = 12
+# The score of a rig from a calibration, which is used whatever the footage looks like.
+NEVER_REPLACED = -np.inf
 
 
 def to_unit(points: np.ndarray, shape: Shape) -> np.ndarray:

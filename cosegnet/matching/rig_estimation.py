@@ -14,7 +14,7 @@ import numpy as np
 from cosegnet.arrays import Shape, pixel_grid
 from cosegnet.imaging import as_grey, blur, fit_shape, resize, sample
 from cosegnet.matching.descriptors import STRIDE, descriptor_shape, oriented_gradients
-from cosegnet.matching.rig import Rig, monomials, to_pixels, to_unit
+from cosegnet.matching.rig import NEVER_REPLACED, Rig, monomials, to_pixels, to_unit
 from cosegnet.matching.solver import cost_volume
 from cosegnet.matching.warping import inside
 from cosegnet.views import Views
@@ -42,6 +42,8 @@ _CLEARLY_BETTER = 1.5
 
 def choose_rig(pairs: Sequence[Images], known: Rig | None = None) -> Rig | None:
     """`known`, unless the pairs clearly call for another rig. Dark or blank ones never do."""
+    if known and known.score == NEVER_REPLACED:
+        return known
     if known is None:
         needed = _PLAUSIBLE
     else:

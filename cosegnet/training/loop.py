@@ -84,7 +84,9 @@ class OuterLoop:
         root = data_root(settings.data, cache_folder(settings.cache_dir))
         pairer = Pairer.for_run(settings, settings.thermal.palette)
         dataset = training_set(root, settings.data.train_frames, settings.data.test_frames, pairer)
-        check_apart([*dataset.places, settings.seed.path], self.folder.entries)
+        check_apart(
+            [*dataset.places, settings.seed.path, settings.calibration], self.folder.entries
+        )
         self.reader = PairReader(settings.size, reading_for(settings.thermal))
         self.reader.skip(*pairer.unreadable)
         shapes = _usual_shapes(dataset.train, self.reader)
@@ -114,7 +116,9 @@ class OuterLoop:
         torch.manual_seed(settings.random_seed)
         self.network = starting_network(settings.network).to(self.device).eval()
         self.learner = Learner(self.network, settings.train.average)
-        segmenter = CoSegmenter.assemble(settings, self.network)
+        segmenter = CoSegmenter.assemble(settings, self.network).with_calibration(
+            settings.calibration
+        )
         self.segmenter = fitted_to_footage(segmenter, self.reader, self.pairs)
         # The trial also shows up a broken seed or matcher while any earlier run is still whole.
         self.cost = estimate_run(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cosegnet.caching import digest
+from cosegnet.caching import digest, file_states
 from cosegnet.data.clocks import is_closest, nearest
 from cosegnet.data.pairs import Pair
 from cosegnet.data.sync.timing import Timing, thermal_timing
@@ -73,8 +73,8 @@ def _cached_timing(
     """Timing decodes both videos whole, and `inspect`, `train` and `predict` each need it."""
     if cache is None:
         return thermal_timing(paths, settings, palette)
-    files = [f"{path.resolve()} {path.stat().st_size} {path.stat().st_mtime_ns}" for path in paths]
-    path = cache / "timing" / f"{digest([f'{_VERSION} {settings} {palette} {files}'])}.npz"
+    key = digest([f"{_VERSION} {settings} {palette}", file_states(paths)])
+    path = cache / "timing" / f"{key}.npz"
     try:
         with np.load(path) as kept:
             return Timing(kept["thermal_times"], kept["frozen"], bool(kept["is_guess"]))

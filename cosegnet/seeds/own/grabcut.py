@@ -19,18 +19,19 @@ def grabcut_outlines(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         window = tuple(slice(max(s.start - margin, 0), s.stop + margin) for s in (rows, columns))
         marks = np.full(cover.shape, cv2.GC_BGD, np.uint8)
         marks[rows, columns] = cv2.GC_PR_FGD
-        cover[window] = np.maximum(cover[window], _grabcut(image[window], marks[window]))
+        cover[window] = np.maximum(cover[window], grabcut(image[window], marks[window]))
     return cover
 
 
-def _grabcut(image: np.ndarray, marks: np.ndarray) -> np.ndarray:
+def grabcut(image: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """From 0 to 1, for OpenCV's `marks` of what is probably a person and what is not."""
     shape = fit_shape(marks.shape, _SIZE)
     small = cv2.resize(marks, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    if (small == cv2.GC_BGD).any():
+    if 0 < (small == cv2.GC_PR_FGD).mean() < 1:
         cv2.setRNGSeed(0)
         cv2.grabCut(
             as_rgb(resize(image, shape)), small, None, None, None, _STEPS, cv2.GC_INIT_WITH_MASK
         )
     found = resize((small == cv2.GC_PR_FGD).astype(np.float32), marks.shape)
-    # The user says that somebody is there, so if nothing stands out, the box has to do.
+    # The box says that somebody is there, so if nothing stands out, the box has to do.
     return found if found.any() else (marks == cv2.GC_PR_FGD).astype(np.float32)

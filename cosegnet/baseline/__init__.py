@@ -1,0 +1,1 @@
+"""Palmero et al. 2016: regions from depth, four descriptors, mixtures and stacked fusion."""

@@ -1,0 +1,128 @@
+"""The methods that are compared. Each gives a mask for one view or both, for the same pairs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from cosegnet.baseline.hog_svm import hog_svm_grabcut
+from cosegnet.baseline.published import CHOI, PALMERO
+from cosegnet.baseline.run import cross_validate
+from cosegnet.baseline.scoring import kept_regions
+from cosegnet.config import run_settings
+from cosegnet.data.images import load_image
+from cosegnet.data.layouts import Root
+from cosegnet.data.pairs import ModelForPair, Pair
+from cosegnet.data.reader import PairReader
+from cosegnet.devices import pick_device
+from cosegnet.errors import InputError
+from cosegnet.footage import footage_reader, segment_pairs
+from cosegnet.fusion import dense_crf
+from cosegnet.imaging import as_rgb
+from cosegnet.pipeline import CoSegmenter
+from cosegnet.pretrained import segmenter_for_seeds
+from cosegnet.seeds.factory import Seeds
+from cosegnet.segmentation import full_size
+from cosegnet.settings import RunSettings
+from cosegnet.threads import in_order, worker_count
+from cosegnet.views import View, Views, each_view
+
+Masks = Iterator[tuple[Pair, Views[np.ndarray | None]]]
+
+_SEEDS_ARE_GIVEN = {
+    "background": "a static camera",
+    "detector_sam": "pretrained weights",
+    "fcn": "VOC weights",
+}
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    given: str
+    masks: Callable[[], Masks] | None  # None where only published figures exist
+    published_iou: tuple[float, ...] | None = None
+    published_overlap: float | None = None
+
+
+@dataclass(frozen=True)
+class Contest:
+    settings: RunSettings
+    root: Root
+    pairs: Sequence[Pair]
+    reader: PairReader
+    trained: CoSegmenter | None
+    folder: Path
+
+    def methods(self) -> list[Method]:
+        seed, fusion = self.settings.seed.name, self.settings.baseline.fusions[0]
+        alone = [
+            Method(
+                f"{name} seed + CRF" + " (FCN-CRF)" * (name == "fcn"),
+                _SEEDS_ARE_GIVEN[name],
+                partial(self._seed_alone, name),
+                CHOI["fcn_crf"] if name == "fcn" else None,
+            )
+            for name in self.settings.compare_seeds
+        ]
+        given, supervised = _SEEDS_ARE_GIVEN[seed], "masks, depth, calibration"
+        return [
+            Method("HOG + SVM + GrabCut", "pretrained weights", self._hog_svm),
+            *alone,
+            Method(f"{seed} seed, fused (Choi's initial)", given, self._fused, CHOI["initial"]),
+            Method("the checkpoint (Choi's final)", "its seed", self._trained, CHOI["final"]),
+            Method(f"Palmero, {fusion}", supervised, self._baseline, None, PALMERO.get(fusion)),
+            Method("CRF-RNN", "VOC weights", None, CHOI["crf_rnn"]),
+            Method("Buys et al.", "depth, pretrained weights", None, None, PALMERO["buys"]),
+        ]
+
+    def _hog_svm(self) -> Masks:
+        def detect(pair: Pair) -> tuple[Pair, Views[np.ndarray | None]]:
+            color, _ = load_image(pair.paths.color, "color", self.reader.thermal)
+            return pair, Views(hog_svm_grabcut(color) > 0, None)
+
+        return in_order(detect, self.pairs, worker_count())
+
+    def _seed_alone(self, name: str) -> Masks:
+        seed_for = self._seed(name)
+        for pair, frames in self.reader.readable(self.pairs):
+
+            def mask(view: View) -> np.ndarray:
+                frame = frames[view]  # noqa: B023
+                guess = seed_for(pair).person_probability(frame.image, view)  # noqa: B023
+                return full_size(dense_crf(guess, as_rgb(frame.image)), frame.full_shape) > 0.5
+
+            yield pair, each_view(mask)
+
+    def _fused(self) -> Masks:
+        segmenter, seed_for = (
+            segmenter_for_seeds(self.settings),
+            self._seed(self.settings.seed.name),
+        )
+        found = segment_pairs(segmenter, self.reader, self.pairs, None, seed_for)
+        return ((pair, each_view(one.full_mask)) for pair, one in found)
+
+    def _trained(self) -> Masks:
+        if self.trained is None:
+            raise InputError("add checkpoint=RUN/model.ckpt")
+        found = segment_pairs(
+            self.trained, footage_reader(self.trained, self.pairs), self.pairs, None
+        )
+        return ((pair, each_view(one.full_mask)) for pair, one in found)
+
+    def _baseline(self) -> Masks:
+        """Each frame is predicted by the fold that left its sequence out."""
+        fusions, wanted = self.settings.baseline.fusions[:1], set(self.pairs)
+        settings = replace(self.settings, baseline=replace(self.settings.baseline, fusions=fusions))
+        found = cross_validate(settings, self.root, self.folder / "baseline", self.reader)
+        for frame in (frame for frame in found.store.frames if frame.pair in wanted):
+            is_person = found.decisions[fusions[0]][frame.regions]
+            yield frame.pair, Views(*(kept_regions(one, is_person) > 0 for one in frame.labels()))
+
+    def _seed(self, name: str) -> ModelForPair:
+        own = self.settings.seed
+        seed = own if own.name == name else run_settings([f"seed={name}"]).seed
+        seeds = Seeds(seed, self.settings.cache_dir, pick_device(self.settings.device))
+        return seeds.for_footage(self.pairs, self.reader)

@@ -1,0 +1,131 @@
+"""`evaluate +experiment=compare`: scoring each method alike, beside the published figures."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from cosegnet.baseline.comparison.methods import Contest, Masks, Method
+from cosegnet.baseline.figures import text_table
+from cosegnet.baseline.overlap import frame_overlap, mean_overlap
+from cosegnet.caching import cache_folder
+from cosegnet.checkpoint import Checkpoint
+from cosegnet.data.decoding import read_instances
+from cosegnet.data.layouts import scoring_set
+from cosegnet.data.pairing import Pairer
+from cosegnet.data.pairs import Pair, ScoredPair
+from cosegnet.data.reader import PairReader
+from cosegnet.data.sources import data_root
+from cosegnet.errors import InputError, UnreadableFileError
+from cosegnet.evaluation.metrics import Overlap
+from cosegnet.pipeline import CoSegmenter
+from cosegnet.polarity import reading_for
+from cosegnet.settings import RunSettings
+from cosegnet.views import VIEWS, View, Views
+
+FORMAT, FORMAT_VERSION = "cosegnet-comparison", 1
+_COLUMNS = ("method", "given", "IoU colour", "thermal", "mean", "overlap colour", "thermal")
+_PUBLISHED = ("published IoU (VAP)", "published overlap (VAP)")
+
+Truths = dict[Pair, Views[Path | None]]
+
+
+def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
+    """Returns a message for each file that had to be skipped."""
+    folder = Path(settings.run_dir or "runs/compare")
+    record, table = folder / "metrics.json", folder / "table.md"
+    is_ours = record.is_file() and FORMAT.encode() in record.read_bytes()
+    for path in () if is_ours else filter(Path.exists, (record, table)):
+        raise InputError(f"run_dir: {path} is in the way, and is not from a comparison")
+    stored = Checkpoint.load(Path(settings.checkpoint)) if settings.checkpoint else None
+    trained = CoSegmenter.from_checkpoint(stored, overrides, settings.device) if stored else None
+    root, data = data_root(settings.data, cache_folder(settings.cache_dir)), settings.data
+    pairer = Pairer.for_run(settings, settings.thermal.palette)
+    scored = scoring_set(
+        root, data.split, data.test_frames, stored.test_frames if stored else [], pairer
+    )
+    reader = PairReader(settings.size, reading_for(settings.thermal))
+    if not (truths := _usable(scored, reader)):
+        raise InputError(f"nothing to score: no mask in {root} can be used")
+    contest = Contest(settings, root, list(truths), reader, trained, folder)
+    rows = [_row(method, truths) for method in contest.methods()]
+    notes = [f"- {row['method']} was not run: {row['not_run']}" for row in rows if "not_run" in row]
+    heading = f"Measured on {len(truths)} pairs of {root}, in percent."
+    text = "\n\n".join(
+        [heading, text_table([[*_COLUMNS, *_PUBLISHED], *map(_cells, rows)]), "\n".join(notes)]
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    frames = [pair.name for pair in truths]
+    contents = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "frames": frames,
+        "methods": rows,
+    }
+    record.write_text(json.dumps(contents, indent=2) + "\n")
+    table.write_text(text.strip() + "\n", encoding="utf-8")
+    print(f"{text.strip()}\ntable: {table}")
+    return reader.skipped
+
+
+def _usable(scored: Sequence[ScoredPair], reader: PairReader) -> Truths:
+    """A pair that one method could not be scored on is left out for all."""
+    truths = {}
+    for item in scored:
+        try:
+            for path, frame in zip(item.masks, reader.load(item.pair), strict=True):
+                if path:
+                    read_instances(path, frame.full_shape)
+            truths[item.pair] = item.masks
+        except UnreadableFileError as error:
+            reader.skip(error)
+    return truths
+
+
+def _row(method: Method, truths: Truths) -> dict[str, Any]:
+    row: dict[str, Any] = {"method": method.name, "given": method.given}
+    row["published"] = {"iou": method.published_iou, "overlap": method.published_overlap}
+    try:
+        return row | (_scores(method.masks(), truths, method.name) if method.masks else {})
+    except InputError as error:  # what one method lacks does not hold up the others
+        return row | {"not_run": str(error)}
+
+
+def _scores(masks: Masks, truths: Truths, name: str) -> dict[str, Any]:
+    ious: dict[View, Overlap] = {}
+    overlaps: dict[View, list[np.ndarray]] = {}
+    count = 0
+    for pair, found in tqdm(masks, name, len(truths), delay=2):
+        count += 1
+        for view in VIEWS:
+            if (mask := found[view]) is not None and (path := truths[pair][view]):
+                truth = read_instances(path, mask.shape)
+                ious.setdefault(view, Overlap()).add(mask, truth > 0)
+                # Most methods give one mask for all people, so all are cut into connected regions.
+                _, regions = cv2.connectedComponents(mask.view(np.uint8))
+                overlaps.setdefault(view, []).append(frame_overlap(regions, truth))
+    if count < len(truths):
+        raise InputError(f"it has a result for only {count} of the {len(truths)} pairs")
+    iou: dict[str, float] = {view: overlap.pooled() for view, overlap in ious.items()}
+    if len(iou) == len(VIEWS):
+        iou["mean"] = sum(iou.values()) / len(iou)
+    return {
+        "iou": iou,
+        "overlap": {v: mean_overlap(np.array(each))[0] for v, each in overlaps.items()},
+    }
+
+
+def _cells(row: dict[str, Any]) -> list[str]:
+    iou, overlap, published = row.get("iou", {}), row.get("overlap", {}), row["published"]
+    measured = [*map(iou.get, (*VIEWS, "mean")), *map(overlap.get, VIEWS)]
+    return [
+        row["method"],
+        row["given"],
+        *("-" if value is None else f"{value:.1f}" for value in measured),
+        " / ".join(f"{value:.2f}" for value in published["iou"] or ()) or "-",
+        str(published["overlap"] or "-"),
+    ]

@@ -1,0 +1,113 @@
+"""Finding and describing the regions of a recording's frames."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cosegnet.baseline import descriptors
+from cosegnet.baseline.background import DepthBackground
+from cosegnet.baseline.regions import Blob, find_regions
+from cosegnet.baseline.scenes import Recording
+from cosegnet.data.depth import read_depth
+from cosegnet.data.images import ThermalReading, load_image, load_levels
+from cosegnet.data.pairs import Pair
+from cosegnet.errors import InputError, UnreadableFileError
+from cosegnet.registration.storage import load_calibration
+from cosegnet.settings import RegionSettings
+from cosegnet.threads import in_order, worker_count
+from cosegnet.views import View, Views
+
+
+@dataclass(frozen=True)
+class Described:
+    labels: Views[np.ndarray]  # (H, W) uint8: 0, or a region's number from 1, the same in both
+    descriptors: dict[str, np.ndarray]  # each (regions, 2, 4, D)
+
+
+class Extractor:
+    def __init__(
+        self, recording: Recording, settings: RegionSettings, thermal: ThermalReading
+    ) -> None:
+        self._recording, self._settings, self._thermal = recording, settings, thermal
+        self._calibration = load_calibration(recording.calibration)
+        pairs = recording.pairs
+        self._following = dict(zip(pairs, [*pairs[1:], pairs[-1]], strict=True))
+        empty = map(self._depth, pairs[: recording.background_frames])
+        self._background = DepthBackground(empty, settings.threshold)
+
+    def describe(self, pairs: Sequence[Pair]) -> Iterator[Described | UnreadableFileError]:
+        def with_foreground(
+            pair: Pair,
+        ) -> tuple[Pair, np.ndarray, np.ndarray] | UnreadableFileError:
+            try:
+                depth = self._depth(pair)
+            except UnreadableFileError as error:
+                return error
+            return pair, depth, self._background.foreground(depth)
+
+        def attempt(
+            item: tuple[Pair, np.ndarray, np.ndarray] | UnreadableFileError,
+        ) -> Described | UnreadableFileError:
+            try:
+                return item if isinstance(item, UnreadableFileError) else self._describe(*item)
+            except UnreadableFileError as error:
+                return error
+
+        # OpenCV's mixture is for one thread at a time, so that part stays on the caller's.
+        return in_order(attempt, map(with_foreground, pairs), worker_count())
+
+    def _describe(self, pair: Pair, depth: np.ndarray, foreground: np.ndarray) -> Described:
+        calibration, blobs = self._calibration, find_regions(foreground, depth, self._settings)
+        labels = calibration.cameras.map(lambda camera: np.zeros(camera.shape, np.uint8))
+        found = {
+            name: np.zeros((len(blobs), 2, descriptors.CELLS, length), np.float32)
+            for name, length in descriptors.LENGTHS.items()
+        }
+        color, thermal = self._image(pair, "color"), self._image(pair, "thermal")
+        if not blobs:
+            return Described(labels, found)
+        flow = descriptors.optical_flow(
+            color, self._next_color(pair, color), self._settings.flow_size
+        )
+        # From far to near, so that the nearer covers the farther in the thermal view.
+        blobs.sort(key=lambda blob: -depth[blob.window][blob.mask].mean())
+        for index, blob in enumerate(blobs):
+            mask = blob.whole(depth.shape)
+            warm = Blob.of(calibration.map_mask("color", mask, depth))
+            for image, part in zip(labels, (blob, warm), strict=True):
+                image[part.window][part.mask] = index + 1
+            found["hog"][index] = descriptors.hog(color, blob)
+            found["hof"][index] = descriptors.hof(flow, blob)
+            found["hon"][index] = descriptors.hon(depth, blob, calibration.cameras.color)
+            found["hiog"][index] = descriptors.hiog(thermal, warm)
+        return Described(labels, found)
+
+    def _next_color(self, pair: Pair, own: np.ndarray) -> np.ndarray:
+        try:
+            return self._image(self._following[pair], "color")
+        except UnreadableFileError:  # named when its turn comes
+            return own
+
+    def _image(self, pair: Pair, view: View) -> np.ndarray:
+        source = pair.paths[view]
+        image = (
+            load_levels(source, self._thermal)
+            if view == "thermal"
+            else load_image(source, view, self._thermal)[0]
+        )
+        self._check_size(image, view, source)
+        return image
+
+    def _depth(self, pair: Pair) -> np.ndarray:
+        depth = read_depth(path := self._recording.depths[pair])
+        self._check_size(depth, "color", path)
+        return self._calibration.depth_in_color(depth)
+
+    def _check_size(self, image: np.ndarray, view: View, source: object) -> None:
+        height, width = self._calibration.cameras[view].shape
+        if image.shape[:2] != (height, width):
+            raise InputError(
+                f"{source} is {image.shape[1]}x{image.shape[0]}, and "
+                f"{self._recording.calibration} is for {width}x{height}"
+            )

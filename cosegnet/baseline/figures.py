@@ -1,0 +1,83 @@
+"""Plots like the paper's figures 11 to 15, pictures of the regions, and the printed table."""
+
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from matplotlib.figure import Figure
+
+from cosegnet.baseline.descriptors import LENGTHS
+from cosegnet.baseline.published import PALMERO
+from cosegnet.baseline.scoring import HOG_SVM, kept_regions
+from cosegnet.baseline.store import StoredFrame
+from cosegnet.data.images import ThermalReading, load_image
+from cosegnet.evaluation.pictures import overlay, side_by_side
+from cosegnet.views import VIEWS
+
+_SHOWN_WIDTHS = (0, 2, 4, 8)
+_REJECTED = (60, 160, 255)
+
+
+def write_figures(metrics: dict[str, Any], fusions: list[str], folder: Path) -> None:
+    """The first of `fusions` is the baseline proper."""
+    (color, thermal), main = (metrics["overlap_by_width"][view] for view in VIEWS), fusions[0]
+    best = max(LENGTHS, key=lambda name: color[name][0] or 0)
+    # The paper scores each descriptor against the masks of its own camera.
+    own = {name: color[name] for name in LENGTHS if name != "hiog"}
+    own |= {"hiog (thermal masks)": thermal["hiog"]} if thermal else {"hiog": color["hiog"]}
+    sequences = {f"sequence {n}": row for n, row in metrics["overlap_by_sequence"][main].items()}
+    figures = {
+        "11_descriptors": own,
+        "12_fusions": {name: color[name] for name in (*fusions, "naive", best, "all_regions")},
+        "13_sequences": sequences | {"mean": color[main]},
+        "14_thermal_masks": {
+            f"{v} masks": by[main] for v, by in zip(VIEWS, (color, thermal), strict=True) if by
+        },
+        "15_other_methods": {name: color[name] for name in (main, HOG_SVM) if name in color},
+    }
+    folder.mkdir(exist_ok=True)
+    for name, curves in figures.items():
+        figure = Figure((7, 4.2), layout="constrained")
+        axes = figure.subplots()
+        for label, values in curves.items():
+            style = "k--" if label == "mean" else ".-"
+            axes.plot(metrics["widths"], np.array(values, float), style, label=label)
+        if name.startswith("15"):
+            label = "Buys et al.:\npublished best,\non VAP"
+            axes.axhline(PALMERO["buys"], color="grey", linestyle=":", label=label)
+        axes.set(xlabel="don't-care width, px", ylabel="overlap, %", xticks=metrics["widths"])
+        axes.set_title(name.partition("_")[2].replace("_", " "))
+        axes.grid(alpha=0.3)
+        figure.legend(loc="outside right upper")
+        figure.savefig(folder / f"{name}.png")
+
+
+def overlap_table(metrics: dict[str, Any]) -> str:
+    color, thermal = (metrics["overlap_by_width"][view] for view in VIEWS)
+    widths = [f"width {metrics['widths'][i]}" for i in _SHOWN_WIDTHS]
+    rows = [["overlap", *widths, "thermal, 1", "published (VAP, best width)"]]
+    for method in (*color, "buys"):
+        measured = [color.get(method, [None] * 9)[i] for i in _SHOWN_WIDTHS]
+        cells = *measured, thermal.get(method, [None])[0], PALMERO.get(method)
+        rows.append([method, *("-" if value is None else f"{value:.1f}" for value in cells)])
+    return text_table(rows)
+
+
+def text_table(rows: list[list[str]]) -> str:
+    """Markdown that also reads well as it is."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def regions_picture(
+    frame: StoredFrame, is_person: np.ndarray, thermal: ThermalReading
+) -> np.ndarray:
+    """Both views, with the people in red and every region outlined in blue."""
+    panels = []
+    for view, labels in zip(VIEWS, frame.labels(), strict=True):
+        image, _ = load_image(frame.pair.paths[view], view, thermal)
+        panels.append(overlay(image, kept_regions(labels, is_person) > 0))
+        panels[-1][cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((2, 2))) > 0] = _REJECTED
+    return side_by_side(panels)

@@ -1,0 +1,80 @@
+"""`predict` with a fitted baseline."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tqdm import tqdm
+
+from cosegnet.baseline.extraction import Described, Extractor
+from cosegnet.baseline.scenes import Recording, usual_background_frames
+from cosegnet.baseline.scoring import kept_regions
+from cosegnet.baseline.storage import Baseline
+from cosegnet.config import override_key, refuse_other_keys, run_settings
+from cosegnet.data.depth import depth_files
+from cosegnet.data.pairing import Pairer
+from cosegnet.data.pairs import by_recording
+from cosegnet.data.reader import PairReader
+from cosegnet.errors import InputError
+from cosegnet.export.outputs import Destination, Masked, writing
+from cosegnet.polarity import reading_for
+from cosegnet.registration.storage import FILE_NAME
+from cosegnet.views import VIEWS, Views
+
+_KEYS, _BACKGROUND = ("calibration", "thermal", "sync"), "baseline.background_frames"
+_FEWEST_FRAMES = 2
+
+
+def predict_baseline(
+    inputs: Views[Path | None],
+    depth: Path | None,
+    to: Destination,
+    model: Path,
+    overrides: Sequence[str],
+) -> list[str]:
+    """Returns a message for each file that had to be skipped."""
+    others = [override for override in overrides if override_key(override) != _BACKGROUND]
+    refuse_other_keys(others, (*_KEYS, _BACKGROUND), "predict with the baseline")
+    if not (inputs.color and inputs.thermal and depth) or "flow" in to.extras:
+        raise InputError(
+            "the baseline needs --color, --thermal and --depth folders, and has no flow"
+        )
+    settings, baseline = run_settings(overrides), Baseline.load(model)
+    calibration = Path(settings.calibration or depth.parent / FILE_NAME)
+    if not calibration.is_file():
+        raise InputError(
+            f"the baseline needs calibration=FILE, from `cosegnet calibrate`; not {calibration}"
+        )
+    to.check_apart_from([*inputs, depth, calibration])
+    pairs = Pairer.for_run(settings, settings.thermal.palette).pair_paths(
+        Views(inputs.color, inputs.thermal)
+    )
+    depths = depth_files(pairs, depth)
+    to.check_free(VIEWS, [pair.name for pair in pairs])
+    reader = PairReader(settings.size, reading_for(settings.thermal), bool(to.formats))
+    (fusion,) = baseline.classifier.parameters
+    with writing(to, VIEWS) as outputs:
+        for name, part in by_recording(pairs).items():
+            if len(part) < _FEWEST_FRAMES:
+                raise InputError(
+                    f"the baseline needs a recording that starts empty, not only {part[0].name}"
+                )
+            empty = settings.baseline.background_frames or usual_background_frames(len(part))
+            extractor = Extractor(
+                Recording(part, depths, calibration, empty), baseline.regions, reader.thermal
+            )
+            for pair, found in zip(
+                part, tqdm(extractor.describe(part), name, len(part)), strict=True
+            ):
+                if not isinstance(found, Described):
+                    reader.skip(found)
+                    continue
+                is_person, frames = (
+                    baseline.classifier.decide(found.descriptors)[fusion],
+                    reader.load(pair),
+                )
+                masks = [kept_regions(labels, is_person) > 0 for labels in found.labels]
+                outputs.write(
+                    pair.name, list(map(Masked, VIEWS, pair.names, pair.paths, frames, masks))
+                )
+    print(f"masks: {to.folder}")
+    return reader.skipped

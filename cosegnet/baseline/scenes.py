@@ -1,0 +1,76 @@
+"""The recordings that the baseline works on, and the sequences that they are cut into."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cosegnet.data import vap
+from cosegnet.data.depth import depth_files
+from cosegnet.data.pairs import Pair
+from cosegnet.errors import InputError
+from cosegnet.registration.storage import FILE_NAME
+from cosegnet.views import Views
+
+# The paper's table 3, as each sequence's first frame, and the frames that its background is from.
+_VAP_SCENES = {
+    "Scene 1": ((1, 135, 1639), 35),
+    "Scene 2": ((1, 248, 1064, 1527), 200),
+    "Scene 3": ((1, 143, 1450), 80),
+}
+_FRAMES_OF_A_VAP_SCENE = 2000
+_MOST_BACKGROUND_FRAMES = 35
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Consecutive frames from a static rig, of which the first show nobody."""
+
+    pairs: list[Pair]
+    depths: dict[Pair, Path]
+    calibration: Path
+    background_frames: int
+
+
+@dataclass(frozen=True)
+class Scene:
+    recording: Recording
+    masks: dict[Pair, Views[Path | None]]  # for the frames with a colour mask
+    sequences: dict[Pair, int]  # counted from 1, over all scenes
+
+
+def usual_background_frames(count: int) -> int:
+    return min(max(count // 12, 1), _MOST_BACKGROUND_FRAMES)
+
+
+def load_scenes(root: Path, calibration: str | None, background_frames: int | None) -> list[Scene]:
+    """A scene that is not one of VAP's own is cut in half."""
+    if not (folders := vap.find_scenes(root)):
+        raise InputError(
+            f"the baseline needs depth, a calibration and masks in VAP's layout (Scene N/SyncRGB, "
+            f"SyncT, SyncD, rgbMasks and {FILE_NAME}), and {root} has no such scene"
+        )
+    scenes, first = [], 1
+    for folder in folders:
+        frames, name = vap.scene_frames(folder), folder.resolve().name
+        pairs = [frame.pair for frame in frames]
+        masks = {frame.pair: frame.masks for frame in frames if frame.masks.color}
+        if not masks:
+            raise InputError(f"the baseline learns from masks, and {folder / 'rgbMasks'} has none")
+        if name in _VAP_SCENES and len(pairs) >= _FRAMES_OF_A_VAP_SCENE:
+            starts, empty = _VAP_SCENES[name]
+            numbers = [int(pair.name.rpartition("/")[2]) for pair in masks]
+            parts = np.searchsorted(starts, numbers, "right").clip(min=1) - 1
+        else:
+            empty, parts = (
+                usual_background_frames(len(pairs)),
+                np.arange(len(masks)) * 2 // len(masks),
+            )
+        depths = depth_files(pairs, folder / "SyncD", f"{name}/")
+        file = Path(calibration) if calibration else folder / FILE_NAME
+        recording = Recording(pairs, depths, file, background_frames or empty)
+        scenes.append(
+            Scene(recording, masks, dict(zip(masks, (first + parts).tolist(), strict=True)))
+        )
+        first += int(parts.max()) + 1
+    return scenes

@@ -1,0 +1,80 @@
+"""Each method's overlap on every labelled frame, against the colour and the thermal masks."""
+
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from cosegnet.baseline.hog_svm import hog_svm_grabcut
+from cosegnet.baseline.overlap import WIDTHS, frame_overlap, mean_overlap
+from cosegnet.baseline.protocol import Decisions
+from cosegnet.baseline.store import Store, StoredFrame
+from cosegnet.data.decoding import read_instances
+from cosegnet.data.images import ThermalReading, load_image
+from cosegnet.data.reader import PairReader
+from cosegnet.errors import UnreadableFileError
+from cosegnet.threads import in_order, worker_count
+from cosegnet.views import VIEWS, View
+
+HOG_SVM = "hog_svm_grabcut"
+Overlaps = dict[tuple[View, str], np.ndarray]
+
+
+def kept_regions(labels: np.ndarray, is_person: np.ndarray) -> np.ndarray:
+    return labels * np.append(False, is_person).take(labels)
+
+
+def score(
+    store: Store, decisions: Decisions, with_hog_svm: bool, reader: PairReader
+) -> dict[str, Any]:
+    """The figures of `metrics.json`; `docs/baseline.md` lays them out."""
+    rows: dict[tuple[View, str], list[tuple[int, np.ndarray]]] = defaultdict(list)
+    results = in_order(partial(_overlaps, decisions, with_hog_svm), store.frames, worker_count())
+    for frame, (overlaps, errors) in zip(
+        store.frames, tqdm(results, "scoring", len(store.frames)), strict=True
+    ):
+        reader.skip(*errors)
+        for key, values in overlaps.items():
+            rows[key].append((frame.sequence, values))
+    by_width: dict[str, dict[str, Any]] = {view: {} for view in VIEWS}
+    by_sequence: dict[str, dict[str, Any]] = defaultdict(dict)
+    for (view, method), scored in rows.items():
+        sequences, frames = map(np.array, zip(*scored, strict=True))
+        each = {str(s): mean_overlap(frames[sequences == s]) for s in np.unique(sequences)}
+        # As in the paper, every sequence counts once, however long it is.
+        by_width[view][method] = mean_overlap(np.array(list(each.values()), float) / 100)
+        if view == "color":
+            by_sequence[method] = each
+    return {
+        "overlap": {method: values[0] for method, values in by_width["color"].items()},
+        "widths": list(WIDTHS),
+        "overlap_by_width": by_width,
+        "overlap_by_sequence": dict(by_sequence),
+    }
+
+
+def _overlaps(
+    decisions: Decisions, with_hog_svm: bool, frame: StoredFrame
+) -> tuple[Overlaps, list[UnreadableFileError]]:
+    overlaps: Overlaps = {}
+    errors, labels = [], frame.labels()
+    for view in VIEWS:
+        if (path := frame.masks[view]) is None:
+            continue
+        try:
+            truth = read_instances(path, labels[view].shape)
+        except UnreadableFileError as error:
+            errors.append(error)
+            continue
+        known: dict[bytes, np.ndarray] = {}  # methods mostly agree
+        for method, everywhere in decisions.items():
+            is_person = everywhere[frame.regions]
+            if (choice := is_person.tobytes()) not in known:
+                known[choice] = frame_overlap(kept_regions(labels[view], is_person), truth)
+            overlaps[view, method] = known[choice]
+        if with_hog_svm and view == "color":
+            color, _ = load_image(frame.pair.paths.color, "color", ThermalReading())
+            overlaps[view, HOG_SVM] = frame_overlap(hog_svm_grabcut(color), truth)
+    return overlaps, errors

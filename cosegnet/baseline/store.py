@@ -1,0 +1,110 @@
+"""Every labelled frame's regions, descriptors and tags, computed once and kept on disk."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from cosegnet.baseline.descriptors import LENGTHS
+from cosegnet.baseline.extraction import Described, Extractor
+from cosegnet.baseline.regions import Blob, box_overlap
+from cosegnet.baseline.samples import Samples
+from cosegnet.baseline.scenes import Scene
+from cosegnet.baseline.tags import tag
+from cosegnet.caching import digest, file_states
+from cosegnet.data.decoding import read_instances
+from cosegnet.data.pairs import Pair
+from cosegnet.data.reader import PairReader
+from cosegnet.data.video import file_of
+from cosegnet.errors import InputError, UnreadableFileError
+from cosegnet.files import replacing
+from cosegnet.settings import BaselineSettings
+from cosegnet.views import Views
+
+# Raise this when the regions' or descriptors' code changes what it returns.
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class StoredFrame:
+    pair: Pair
+    masks: Views[Path | None]
+    sequence: int
+    regions: slice  # its rows in the samples
+    file: Path
+
+    def labels(self) -> Views[np.ndarray]:
+        with np.load(self.file) as kept:
+            return Views(kept["color"], kept["thermal"])
+
+
+@dataclass(frozen=True)
+class Store:
+    frames: list[StoredFrame]
+    samples: Samples
+
+    @classmethod
+    def build(
+        cls, scenes: list[Scene], settings: BaselineSettings, reader: PairReader, cache: Path
+    ) -> "Store":
+        frames, parts, count = [], [], 0
+        for scene in scenes:
+            for pair, file in _described_files(scene, settings, reader, cache):
+                try:
+                    samples = _samples(scene, pair, file, settings)
+                except UnreadableFileError as error:
+                    reader.skip(error)
+                    continue
+                rows = slice(count, count := count + len(samples))
+                frames.append(
+                    StoredFrame(pair, scene.masks[pair], scene.sequences[pair], rows, file)
+                )
+                parts.append(samples)
+        if not parts:
+            raise InputError(f"no labelled frame can be used: {reader.skipped[0]}")
+        return cls(frames, Samples.joined(parts))
+
+    @property
+    def fingerprint(self) -> str:
+        files = " ".join(f"{frame.file.parent.name}/{frame.file.name}" for frame in self.frames)
+        return digest([files, self.samples.tags, self.samples.sequences])
+
+
+def _described_files(
+    scene: Scene, settings: BaselineSettings, reader: PairReader, cache: Path
+) -> Iterator[tuple[Pair, Path]]:
+    recording = scene.recording
+    inputs = [file_of(source) for pair in recording.pairs for source in pair.paths]
+    states = file_states([*inputs, *recording.depths.values(), recording.calibration])
+    options = f"{_VERSION} {settings.regions} {reader.thermal} {recording.background_frames}"
+    folder = cache / "regions" / digest([options, states])[:24]
+    files = {pair: folder / f"{pair.name.rpartition('/')[2]}.npz" for pair in scene.masks}
+    if missing := [pair for pair, file in files.items() if not file.exists()]:
+        found = Extractor(recording, settings.regions, reader.thermal).describe(missing)
+        progress = tqdm(found, f"describing {missing[0].recording}", len(missing), unit="frame")
+        for pair, result in zip(missing, progress, strict=True):
+            if isinstance(result, Described):
+                with replacing(files[pair]) as unfinished:
+                    np.savez_compressed(unfinished, **vars(result.labels), **result.descriptors)
+            else:
+                reader.skip(result)
+    return ((pair, file) for pair, file in files.items() if file.exists())
+
+
+def _samples(scene: Scene, pair: Pair, file: Path, settings: BaselineSettings) -> Samples:
+    with np.load(file) as kept:
+        labels, descriptors = kept["color"], {name: kept[name] for name in LENGTHS}
+    mask = scene.masks[pair].color
+    assert mask is not None
+    truth = read_instances(mask, labels.shape)
+    people = [
+        Blob.of(truth == person) for person in np.flatnonzero(np.bincount(truth.ravel())) if person
+    ]
+    tags = []
+    for number in range(1, len(descriptors["hog"]) + 1):
+        region = Blob.of(labels == number)
+        overlap = max((box_overlap(region, person) for person in people), default=0)
+        tags.append(tag(overlap, settings.object_overlap, settings.subject_overlap))
+    return Samples(descriptors, np.array(tags, int), np.full(len(tags), scene.sequences[pair]))

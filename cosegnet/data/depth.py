@@ -1,0 +1,51 @@
+"""Depth images, which only calibration and the baseline use."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from cosegnet.data.decoding import read_pixels
+from cosegnet.data.listing import index_files
+from cosegnet.data.names import match_names
+from cosegnet.data.pairs import Pair, by_recording, recording_of
+from cosegnet.errors import InputError, UnreadableFileError
+from cosegnet.settings import SyncSettings
+from cosegnet.views import Views
+
+_VAP_SHIFT, _VAP_TOO_FAR = 3, 4095
+
+
+def read_depth(path: Path) -> np.ndarray:
+    """(H, W) uint16 millimetres, with 0 where there is no reading."""
+    raw = read_pixels(path)
+    if raw.ndim != 2 or raw.dtype != np.uint16:
+        raise UnreadableFileError(f"cannot use {path}: depth must be 16-bit grey, in millimetres")
+    # VAP stores eight times the millimetres. The low bits may number a few people.
+    sample = raw[::8, ::8]
+    if np.count_nonzero(sample % 8) >= 0.4 * np.count_nonzero(sample):
+        return raw
+    millimetres = raw >> _VAP_SHIFT
+    return millimetres * (millimetres < _VAP_TOO_FAR)
+
+
+def depth_files(pairs: Sequence[Pair], folder: Path, prefix: str = "") -> dict[Pair, Path]:
+    """Each pair's depth image, named as a thermal one may be. `prefix` leads the pairs' names."""
+    if not folder.is_dir():
+        raise InputError(f"depth images are needed in {folder}: 16-bit PNGs, one for each pair")
+    files = {
+        prefix + name: path
+        for name, path in index_files(folder, ({".png", ".tif", ".tiff"},)).items()
+    }
+    found = {}
+    for recording, part in by_recording(pairs).items():
+        names = Views(
+            [pair.name for pair in part], [n for n in files if recording_of(n) == recording]
+        )
+        matches = match_names(names, SyncSettings(), are_videos=False) if names.thermal else {}
+        if missing := [pair.name for pair in part if pair.name not in matches]:
+            raise InputError(
+                f"{folder} has no depth image for {len(missing)} pairs, such as {missing[0]}"
+            )
+        found |= {pair: files[matches[pair.name][0]] for pair in part}
+    return found

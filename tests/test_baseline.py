@@ -1,0 +1,134 @@
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from cosegnet.baseline import extraction, protocol
+from cosegnet.baseline.scenes import load_scenes
+from cosegnet.baseline.storage import Baseline
+from cosegnet.cli import main
+from cosegnet.data.decoding import read_mask, read_pixels
+from cosegnet.data.synthetic import SyntheticSettings, write_recordings
+from cosegnet.errors import InputError
+from tests.support import QUICK_BASELINE, error_line, pooled_iou, predict, read_json, touch
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("trimodal")
+    write_recordings(root, SyntheticSettings(frames=30, width=160, height=120, seed=3))
+    return root
+
+
+def run_baseline(root, run, *more):
+    places = f"data.root={root}", f"run_dir={run}"
+    return main(["train", "+experiment=baseline_vap", *places, *QUICK_BASELINE, *more])
+
+
+@pytest.fixture(scope="module")
+def run(root, tmp_path_factory):
+    run = tmp_path_factory.mktemp("baseline")
+    assert run_baseline(root, run) == 0
+    return run
+
+
+def test_every_method_is_scored_and_plotted(run):
+    metrics = read_json(run / "metrics.json")
+    overlap, by_width = metrics["overlap"], metrics["overlap_by_width"]
+    assert {"hog", "hof", "hon", "hiog", "naive", "adaboost", "mlp", "svm_rbf"} < set(overlap)
+    assert overlap["random_forest"] > max(overlap["all_regions"] + 10, overlap["hog_svm_grabcut"])
+    assert metrics["widths"] == [1, 3, 5, 7, 9, 11, 13, 15, 17]
+    assert by_width["thermal"]["random_forest"][1] > by_width["thermal"]["random_forest"][0] > 40
+    assert list(metrics["overlap_by_sequence"]["hon"]) == list("123456")
+    assert [read_pixels(path).std() > 10 for path in (run / "figures").iterdir()] == [True] * 5
+
+
+def test_a_run_resumes_by_fold_and_describes_nothing_again(
+    root, run, tmp_path, monkeypatch, capsys
+):
+    copy, folds, fold = shutil.copytree(run, tmp_path / "run"), [], protocol.run_fold
+    for name in ("folds/4.npz", "metrics.json"):
+        (copy / name).unlink()
+    monkeypatch.setattr(extraction.Extractor, "describe", None)
+    monkeypatch.setattr(protocol, "run_fold", lambda *a: folds.append(a[1]) or fold(*a))
+    assert run_baseline(root, copy) == 0
+    assert folds == [4] and read_json(copy / "metrics.json") == read_json(run / "metrics.json")
+    capsys.readouterr()
+    assert run_baseline(root, copy, "random_seed=1") == 2
+    assert "other settings or data" in error_line(capsys)
+
+
+def test_the_saved_baseline_predicts_other_people(run, vap_root, tmp_path):
+    scene = vap_root / "TrimodalDataset/Scene 2"
+    arguments = scene / "SyncRGB", scene / "SyncT", tmp_path, run / "baseline.npz"
+    assert predict(*arguments, f"--depth={scene / 'SyncD'}", "--save-overlays") == 0
+    for view, folder in (("color", "rgbMasks"), ("thermal", "thermalMasks")):
+        truths = sorted((scene / folder).glob("*.png"))
+        masks = [read_mask(tmp_path / view / path.name) for path in truths]
+        assert pooled_iou(masks, map(read_mask, truths)) > 55
+
+
+def test_a_baseline_file_holds_no_pickle(run, tmp_path):
+    with np.load(run / "baseline.npz", allow_pickle=False) as file:
+        contents = dict(file)
+    np.savez(tmp_path / "edited.npz", **contents | {"stacked": np.array([print], object)})
+    with pytest.raises(InputError, match=r"edited\.npz is damaged"):
+        Baseline.load(tmp_path / "edited.npz")
+
+
+@pytest.mark.parametrize(
+    ("lost", "message"),
+    [("SyncD", "depth images are needed"), ("calibVars.yml", "`cosegnet calibrate` makes one")],
+)
+def test_what_is_missing_is_named(vap_root, tmp_path, capsys, lost, message):
+    shutil.copytree(vap_root, tmp_path / "in", ignore=shutil.ignore_patterns(lost))
+    assert run_baseline(tmp_path / "in", tmp_path / "run") == 2
+    assert message in error_line(capsys)
+
+
+def test_two_cameras_are_not_enough(pairs_root, run, tmp_path, capsys):
+    assert run_baseline(pairs_root, tmp_path) == 2
+    assert "needs depth, a calibration and masks" in error_line(capsys)
+    assert (
+        predict(pairs_root / "color", pairs_root / "thermal", tmp_path, run / "baseline.npz") == 2
+    )
+    assert "--depth" in error_line(capsys)
+
+
+def test_vaps_own_scenes_get_the_papers_sequences(tmp_path):
+    labelled = (1, 134, 135, 1638, 1639, 2000)
+    names = [f"{f}/{n:05}.png" for f in ("SyncRGB", "SyncT", "SyncD") for n in range(1, 2001)]
+    touch(tmp_path / "Scene 1", *names, *(f"rgbMasks/{n:05}.png" for n in labelled))
+    (scene,) = load_scenes(tmp_path, None, None)
+    assert list(scene.sequences.values()) == [1, 1, 2, 2, 3, 3]
+    assert scene.recording.background_frames == 35
+
+
+def test_the_comparison_scores_all_methods_on_the_same_frames(root, model, tmp_path, capsys):
+    places = f"data.root={root}", f"checkpoint={model}"
+    quick = *QUICK_BASELINE, "seed=background", "compare_seeds=[background]", "size=160"
+    assert main(["evaluate", "+experiment=compare", *places, f"run_dir={tmp_path}", *quick]) == 0
+    assert "published IoU (VAP)" in capsys.readouterr().out
+    rows = {row["method"]: row for row in read_json(tmp_path / "metrics.json")["methods"]}
+    assert {name for name, row in rows.items() if "iou" not in row} == {"CRF-RNN", "Buys et al."}
+    assert rows["Palmero, random_forest"]["given"] == "masks, depth, calibration"
+    assert rows["Palmero, random_forest"]["iou"]["color"] > 55
+    assert main(["evaluate", *places, f"run_dir={tmp_path / 'alone'}"]) == 0
+    alone = read_json(tmp_path / "alone/metrics.json")["scores"]["mean"]["iou"]
+    assert rows["the checkpoint (Choi's final)"]["iou"]["mean"] == pytest.approx(alone)
+
+
+def test_the_comparison_says_what_a_method_lacks(pairs_root, tmp_path):
+    quick = "seed=background", "compare_seeds=[]", "size=160", f"run_dir={tmp_path}"
+    assert main(["evaluate", "+experiment=compare", f"data.root={pairs_root}", *quick]) == 0
+    table = (tmp_path / "table.md").read_text()
+    assert "not run: the baseline needs depth" in table and "not run: add checkpoint=" in table
+
+
+def test_the_neural_method_never_imports_the_baseline():
+    modules = "training.loop", "evaluation.evaluate", "export.predict", "export.onnx_export"
+    script = "".join(f"import cosegnet.{module};" for module in modules)
+    script += "import sys; assert 'cosegnet.baseline' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)
