@@ -133,6 +133,8 @@ def main():
         print_row(name, *score_variant(CoSegmenter.load(model, overrides), scored, points))
     default = CoSegmenter.load(model)
     print_row("each camera alone", *score_alone(default, scored))
+    with_crf = CoSegmenter.load(model, ["fusion.lone_reach=0"])
+    print_row("each camera alone, with the CRF", *score_alone(with_crf, scored))
     for first, name in enumerate(("1st, 3rd", "2nd, 4th")):
         half = scored[first::2]
         print_row(f"the default on the {name}, ... pair", *score_variant(default, half, points))

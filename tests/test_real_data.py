@@ -8,9 +8,12 @@ import torch
 from PIL import Image
 
 from cosegnet import CoSegmenter, InputError
+from cosegnet.baseline.background import DepthBackground
+from cosegnet.baseline.regions import find_regions
 from cosegnet.cli import main
 from cosegnet.config import run_settings
 from cosegnet.data.decoding import read_mask, read_pixels
+from cosegnet.data.depth import read_depth
 from cosegnet.data.images import ThermalReading, load_image
 from cosegnet.data.pairing import Pairer, pair_folders
 from cosegnet.data.reader import PairReader
@@ -19,6 +22,7 @@ from cosegnet.data.video import VideoFrame, read_frame
 from cosegnet.imaging import resize, sample
 from cosegnet.matching.rig_estimation import estimate_rig
 from cosegnet.network.model import CoSegNet
+from cosegnet.registration.fitting import BoardView, board_points, leave_out
 from cosegnet.seeds.factory import Seeds
 from cosegnet.views import VIEWS, Views
 from tests.support import pooled_iou, write_video
@@ -98,6 +102,31 @@ def test_a_radiometric_file_is_turned_by_its_exif_tag(real_data, tmp_path):
         load_image(p, "thermal", ThermalReading())[0] for p in (path, tmp_path / "a.jpg")
     )
     assert abs(np.rot90(plain, -1) - turned.astype(int)).max() <= 1
+
+
+def test_the_blend_beats_one_homography_on_a_real_rig(real_data):
+    rows = np.loadtxt(real_data / "chessboard/correspondences.csv", str, delimiter=",", skiprows=1)
+    views = []
+    for name in np.unique(rows[:, 0]):
+        thermal, color = np.hsplit(rows[rows[:, 0] == name, 1:].astype(float), 2)
+        views.append(BoardView(name, Views(color.copy(), thermal.copy())))
+    held_out = leave_out(views, board_points((6, 4), 30), Views((720, 1280), (160, 120)))
+    blended = np.mean([one.errors(one.blended) for one in held_out])
+    assert blended < 2 / 3 * np.mean([one.errors(one.single) for one in held_out])
+
+
+def test_real_depth_gives_no_region_when_empty_and_one_for_each_person(real_data):
+    depths = [read_depth(path) for path in sorted((real_data / "depth_sequence").glob("*.png"))]
+    settings = run_settings().baseline.regions
+    background = DepthBackground(depths[:9], settings.threshold)
+    counts = [len(find_regions(background.foreground(d), d, settings)) for d in depths]
+    assert not any(counts[9:25])
+    assert [counts[index] for index in (30, 36, 62, 94)] == [1, 2, 5, 2]  # the last three overlap
+
+
+def test_vaps_depth_decodes_to_people_two_metres_away(real_data):
+    depth = read_depth(real_data / "vap_samples/scene1_depth.png")
+    assert all(1500 < depth[at] < 2500 for at in ((250, 420), (250, 610), (300, 20)))
 
 
 def test_a_real_palette_picture_reads_as_the_temperatures_behind_it(real_data):

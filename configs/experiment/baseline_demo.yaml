@@ -5,14 +5,14 @@ run_dir: runs/baseline_demo
 data:
   source: synthetic
   synthetic:
-    frames: 100
+    frames: 200
 baseline:
   mixtures:
     components: [2, 4, 8]
     tolerances: [1e-2, 1e-3]
   grids:
     random_forest:
-      trees: [16, 32, 64]
+      trees: [16, 32, 64, 128]
       depth: [4, 8, 16, 32]
       share: [0.1, 0.2, 0.4]
     adaboost:
