@@ -119,11 +119,13 @@ def test_a_mirrored_copy_is_the_description_of_the_mirrored_region(width, seed):
         rng.integers(256, size=(120, 160, 3), dtype="u1"),
         rng.normal(size=(120, 160, 2)).astype("f4"),
     )
+    # Whole levels would give gradients that lie exactly between two bins.
+    levels = rng.uniform(0, 255, (120, 160))
     blob, turned = Blob.of(mask), Blob.of(mask[:, ::-1].copy())
     for describe, image, mirror in (
         (descriptors.hog, color, color[:, ::-1]),
         (descriptors.hof, flow, flow[:, ::-1] * np.float32([-1, 1])),
-        (descriptors.hiog, color[..., 0], color[:, ::-1, 0]),
+        (descriptors.hiog, levels, levels[:, ::-1]),
     ):
         np.testing.assert_allclose(describe(image, blob)[1], describe(mirror, turned)[0], atol=0.04)
 

@@ -67,10 +67,16 @@ def hon(depth: np.ndarray, blob: Blob, camera: Camera) -> np.ndarray:
 def hiog(thermal: np.ndarray, blob: Blob) -> np.ndarray:
     if not blob.mask.size:  # out of the thermal camera's sight
         return np.zeros((2, CELLS, LENGTHS["hiog"]))
-    levels = thermal[blob.window].astype(np.float32)
-    strength, angle = cv2.cartToPolar(*slopes(levels))
+    # With a margin, or the gradients along the window's edge would all be upright.
+    margin = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in blob.window)
+    inner = tuple(
+        slice(min(side.start, 1), min(side.start, 1) + side.stop - side.start)
+        for side in blob.window
+    )
+    around = thermal[margin].astype(np.float32)
+    strength, angle = (values[inner] for values in cv2.cartToPolar(*slopes(around)))
     gradients = _histograms(angle / np.pi % 1, strength * blob.mask, _UNSIGNED)
-    return np.dstack([_histograms(levels / 256, blob.mask, _SAME), gradients])
+    return np.dstack([_histograms(around[inner] / 256, blob.mask, _SAME), gradients])
 
 
 def surface_normals(depth: np.ndarray, blob: Blob, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
@@ -119,5 +125,5 @@ def _histograms(shares: np.ndarray, weights: np.ndarray, mirrored_bins: np.ndarr
     bins = (shares * BINS).astype(np.intp).clip(0, BINS - 1)
     cells = zip(_cells(bins), _cells(weights), strict=True)
     counts = np.array([np.bincount(b.ravel(), w.ravel(), BINS) for b, w in cells])
-    counts /= counts.sum(axis=1, keepdims=True) + 1e-12
+    counts = counts / (counts.sum(axis=1, keepdims=True) + 1e-12)
     return np.stack([counts, counts[_MIRRORED_CELLS][:, mirrored_bins]])

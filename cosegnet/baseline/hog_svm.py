@@ -22,7 +22,7 @@ def hog_svm_grabcut(color: np.ndarray) -> np.ndarray:
     for number, (x, y, width, height) in enumerate(sorted(map(tuple, boxes))[:255], 1):
         window = np.s_[max(y, 0) : y + height, max(x, 0) : x + width]
         marks = np.full(labels[window].shape, cv2.GC_PR_BGD, np.uint8)
-        down, across = (round(side * (1 - _PERSON_SHARE**0.5) / 2) for side in marks.shape)
-        marks[down : len(marks) - down, across : marks.shape[1] - across] = cv2.GC_PR_FGD
+        down, across = np.rint(np.multiply(marks.shape, 1 - _PERSON_SHARE**0.5) / 2).astype(int)
+        marks[down : -down or None, across : -across or None] = cv2.GC_PR_FGD
         labels[window][grabcut(color[window], marks) > 0.5] = number
     return labels

@@ -67,7 +67,7 @@ def choose_parameters(
         for out in (sequences == sequence for sequence in np.unique(sequences)):
             if np.ptp(is_subject[~out].astype(int)):
                 learner = fit_learner(name, parameters, stacked[~out], is_subject[~out], seed)
-                count += np.count_nonzero(learner.predict(stacked[out]) == is_subject[out])
+                count += int((learner.predict(stacked[out]) == is_subject[out]).sum())
         return count
 
     return coarse_to_fine(grid, right)

@@ -87,7 +87,8 @@ def _described_files(
         for pair, result in zip(missing, progress, strict=True):
             if isinstance(result, Described):
                 with replacing(files[pair]) as unfinished:
-                    np.savez_compressed(unfinished, **vars(result.labels), **result.descriptors)
+                    arrays = vars(result.labels) | result.descriptors
+                    np.savez_compressed(unfinished, allow_pickle=False, **arrays)
             else:
                 reader.skip(result)
     return ((pair, file) for pair, file in files.items() if file.exists())

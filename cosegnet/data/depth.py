@@ -37,7 +37,7 @@ def depth_files(pairs: Sequence[Pair], folder: Path, prefix: str = "") -> dict[P
         prefix + name: path
         for name, path in index_files(folder, ({".png", ".tif", ".tiff"},)).items()
     }
-    found = {}
+    found: dict[Pair, Path] = {}
     for recording, part in by_recording(pairs).items():
         names = Views(
             [pair.name for pair in part], [n for n in files if recording_of(n) == recording]

@@ -20,7 +20,7 @@ _LENS = (
     | cv2.CALIB_FIX_PRINCIPAL_POINT
 )
 _INLIER_SHARE = 0.01  # of the thermal image's long side
-_MOST_FOLDS = 25
+_MOST_FOLDS = 50
 
 
 @dataclass(frozen=True)

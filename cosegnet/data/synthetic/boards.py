@@ -83,5 +83,7 @@ def _board() -> list[Shape]:
     ]
     for row, column in np.ndindex(BOARD[0] + 1, BOARD[1] + 1):
         if (row + column) % 2:
-            shapes.append(box(xs[column : column + 2], ys[row : row + 2], (0, 0.002), _HOLE))
+            shapes.append(
+                box((xs[column], xs[column + 1]), (ys[row], ys[row + 1]), (0, 0.002), _HOLE)
+            )
     return shapes
