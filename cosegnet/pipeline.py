@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from cosegnet.arrays import Array
+from cosegnet.arrays import Array, Shape
 from cosegnet.batched.transfer import run_batch
 from cosegnet.checkpoint import Checkpoint
 from cosegnet.config import STAGE_KEYS, refuse_other_keys, with_stage_overrides
@@ -27,7 +27,7 @@ from cosegnet.memory import reuse_freed_memory
 from cosegnet.network.model import CoSegNet
 from cosegnet.network.predictor import Predictor
 from cosegnet.polarity import reading_for, reading_of_frame
-from cosegnet.registration.as_rig import rig_of
+from cosegnet.registration.as_rig import check_same_cameras, rig_of
 from cosegnet.registration.storage import load_calibration
 from cosegnet.segmentation import Result, Segmentation, full_size
 from cosegnet.settings import PipelineSettings
@@ -52,6 +52,7 @@ class CoSegmenter:
     # Where every stage runs, on batches of tensors. None is the CPU kernels, a pair at a time.
     batch_device: torch.device | None = None
     trained_black_hot: bool = False
+    calibrated_shapes: Views[Shape] | None = None
 
     @classmethod
     def load(
@@ -103,7 +104,9 @@ class CoSegmenter:
             raise InputError(
                 "a calibration is not used with matcher.rig=resize; set it to estimate"
             )
-        return replace(self, rig=rig_of(load_calibration(Path(path).expanduser())))
+        calibration = load_calibration(Path(path).expanduser())
+        shapes = calibration.cameras.map(lambda camera: camera.shape)
+        return replace(self, rig=rig_of(calibration), calibrated_shapes=shapes)
 
     def with_seed(self, seed: PersonModel) -> "CoSegmenter":
         return replace(self, model=seed, fuser=self.fuser.for_seed(), batch_device=None)
@@ -123,6 +126,8 @@ class CoSegmenter:
 
     def fitted_to(self, images: Sequence[Views[np.ndarray]]) -> "CoSegmenter":
         """A segmenter whose rig suits these working-size pairs. This one is left as it is."""
+        if self.calibrated_shapes and images:
+            check_same_cameras(self.calibrated_shapes, images[0])
         if self.settings.matcher.rig == "resize":
             return replace(self, rig=None)
         return replace(self, rig=choose_rig(images, self.rig)) if images else self

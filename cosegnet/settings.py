@@ -183,6 +183,7 @@ class RegionSettings:
     min_area: float
     otsu_mm: float
     small_otsu_mm: float
+    step: float
     flow_size: int
 
 

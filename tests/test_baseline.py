@@ -58,6 +58,9 @@ def test_a_run_resumes_by_fold_and_describes_nothing_again(
     capsys.readouterr()
     assert run_baseline(root, copy, "random_seed=1") == 2
     assert "other settings or data" in error_line(capsys)
+    monkeypatch.undo()
+    assert run_baseline(root, copy, "baseline.regions.min_area=0.9", "overwrite=true") == 2
+    assert "depth shows them in 0" in capsys.readouterr().err and (copy / "folds/4.npz").exists()
 
 
 def test_the_saved_baseline_predicts_other_people(run, vap_root, tmp_path):

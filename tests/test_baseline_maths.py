@@ -13,7 +13,7 @@ from cosegnet.arrays import pixel_grid
 from cosegnet.baseline import classifier, descriptors
 from cosegnet.baseline.background import DepthBackground
 from cosegnet.baseline.mixtures import CellModel
-from cosegnet.baseline.overlap import frame_overlap, mean_overlap
+from cosegnet.baseline.overlap import as_regions, frame_overlap, mean_overlap
 from cosegnet.baseline.protocol import run_fold
 from cosegnet.baseline.regions import Blob, box_overlap, find_regions
 from cosegnet.baseline.samples import Samples
@@ -61,6 +61,13 @@ def test_otsu_splits_again_until_each_person_is_alone():
     for blob in found:
         (number,) = set(people[blob.window][blob.mask]) - {0}
         assert blob.mask.sum() == pytest.approx((people == number).sum(), rel=0.01)
+
+
+def test_a_person_seen_from_above_stays_whole_unless_the_paper_is_followed():
+    person = boxes((10, 110, 60, 90)) > 0
+    depth = np.tile(2000 + 8 * np.arange(120, dtype=np.uint16)[:, None], 160)
+    papers = replace(SETTINGS.regions, step=0)
+    assert [len(find_regions(person, depth, s)) for s in (SETTINGS.regions, papers)] == [1, 2]
 
 
 def test_equation_6_tags_by_the_boxes_overlap():
@@ -193,6 +200,14 @@ def test_the_dont_care_band_lies_on_both_outlines():
     overlaps = frame_overlap(boxes((10, 50, 10, 54)), boxes((10, 50, 10, 50)))
     # At width 3, a pixel goes from each side of each outline: 38 columns agree, and 2 do not.
     np.testing.assert_allclose(overlaps[:3], [40 / 44, 38 / 40, 1])
+
+
+def test_one_mask_for_all_people_can_be_perfect_and_still_pays_for_false_alarms():
+    truth = boxes((10, 50, 10, 30), (10, 50, 30, 50))
+    speck, blob = boxes((90, 91, 90, 91)) > 0, boxes((90, 100, 90, 100)) > 0
+    assert frame_overlap(as_regions((truth > 0) | speck, truth), truth)[0] == 1
+    assert frame_overlap(as_regions((truth > 0) | blob, truth), truth)[0] == pytest.approx(2 / 3)
+    assert frame_overlap(as_regions(blob, boxes()), boxes())[0] == 0
 
 
 def test_frames_empty_in_both_are_left_out():

@@ -164,6 +164,17 @@ def test_footage_with_no_board_names_the_flag(pairs_root, tmp_path, capsys):
     assert "check --board" in error_line(capsys)
 
 
+def test_a_board_that_never_moved_is_refused(boards, tmp_path, capsys):
+    for view in ("color", "thermal"):
+        for copy in range(5):
+            write_image(
+                tmp_path / view / f"{copy}.png", read_pixels(boards / f"{view}/{view}_3.png")
+            )
+    folders = [f"--{view}={tmp_path / view}" for view in ("color", "thermal")]
+    assert main(["calibrate", *folders, "--board=6x5", f"--out={tmp_path / 'out'}"]) == 2
+    assert "different poses" in error_line(capsys)
+
+
 def test_a_calibration_replaces_the_estimated_rig(vap_root, pairs_root, rendered, tmp_path):
     file = vap_root / "TrimodalDataset/Scene 1/calibVars.yml"
     run = ["train", f"data.root={pairs_root}", f"run_dir={tmp_path}", f"calibration={file}"]
@@ -171,6 +182,8 @@ def test_a_calibration_replaces_the_estimated_rig(vap_root, pairs_root, rendered
     segmenter, frame = CoSegmenter.load(tmp_path / "model.ckpt"), rendered[1]
     rig = segmenter.fitted_to([Views(frame.color, np.roll(frame.thermal, 30, 1))] * 2).rig
     assert rig == rig_of(load_calibration(file))
+    with pytest.raises(InputError, match="for 160x120 color frames"):
+        segmenter.with_calibration(file).predict(frame.color[:160], frame.thermal)
     flow = rig_landings(rig, (240, 320), (240, 320)).color - pixel_grid((240, 320))
     assert (
         np.linalg.norm(flow - frame.flow_color_to_thermal, axis=2)[frame.color_mask > 0].mean() < 4

@@ -8,6 +8,7 @@ regions:
   min_area: 0.002 # share of the image; half of this at its left and right sides
   otsu_mm: 130.0 # a region whose depths deviate by more than this is split
   small_otsu_mm: 190.0 # the same for one under 0.1% of the image
+  step: 0.04 # parts are joined again where depth changes by less than this share; 0 is the paper
   flow_size: 320 # the long side at which optical flow is found
 mixtures:
   components: [2, 4, 6, 8, 10, 12]

@@ -20,6 +20,16 @@ from cosegnet.errors import InputError
 from cosegnet.settings import BaselineSettings
 
 
+def check_trainable(samples: Samples, sequences: int) -> None:
+    """Each level of leaving a sequence out must still leave both kinds of region."""
+    for tag, kind in ((SUBJECT, "people"), (OBJECT, "objects")):
+        if (count := len(np.unique(samples.sequences[samples.tags == tag]))) < sequences:
+            raise InputError(
+                f"the baseline needs regions that are {kind} in {sequences} sequences or more, and "
+                f"depth shows them in {count}"
+            )
+
+
 @dataclass(frozen=True)
 class Classifier:
     cells: dict[str, list[CellModel]]
@@ -32,12 +42,8 @@ class Classifier:
     @classmethod
     def fit(cls, training: Samples, settings: BaselineSettings, seed: int) -> "Classifier":
         """On the subjects and objects and their mirror images. Unknown regions are left out."""
+        check_trainable(training, sequences=2)
         known = training[training.tags != UNKNOWN]
-        for tag, kind in ((SUBJECT, "people"), (OBJECT, "objects")):
-            if len(np.unique(known.sequences[known.tags == tag])) < 2:
-                raise InputError(
-                    f"the baseline needs regions that are {kind} in three sequences or more"
-                )
         is_subject, sequences = (known.tags == SUBJECT).repeat(2), known.sequences.repeat(2)
         cells: dict[str, list[CellModel]] = {name: [] for name in known.descriptors}
         columns = []

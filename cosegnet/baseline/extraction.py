@@ -9,11 +9,10 @@ from cosegnet.baseline import descriptors
 from cosegnet.baseline.background import DepthBackground
 from cosegnet.baseline.regions import Blob, find_regions
 from cosegnet.baseline.scenes import Recording
-from cosegnet.data.depth import read_depth
+from cosegnet.data.depth import depth_of
 from cosegnet.data.images import ThermalReading, load_image, load_levels
 from cosegnet.data.pairs import Pair
 from cosegnet.errors import InputError, UnreadableFileError
-from cosegnet.registration.storage import load_calibration
 from cosegnet.settings import RegionSettings
 from cosegnet.threads import in_order, worker_count
 from cosegnet.views import View, Views
@@ -30,11 +29,10 @@ class Extractor:
         self, recording: Recording, settings: RegionSettings, thermal: ThermalReading
     ) -> None:
         self._recording, self._settings, self._thermal = recording, settings, thermal
-        self._calibration = load_calibration(recording.calibration)
+        self._calibration = recording.load_calibration()
         pairs = recording.pairs
         self._following = dict(zip(pairs, [*pairs[1:], pairs[-1]], strict=True))
-        empty = map(self._depth, pairs[: recording.background_frames])
-        self._background = DepthBackground(empty, settings.threshold)
+        self._background = DepthBackground(self._empty_room(), settings.threshold)
 
     def describe(self, pairs: Sequence[Pair]) -> Iterator[Described | UnreadableFileError]:
         def with_foreground(
@@ -83,6 +81,16 @@ class Extractor:
             found["hiog"][index] = descriptors.hiog(thermal, warm)
         return Described(labels, found)
 
+    def _empty_room(self) -> Iterator[np.ndarray]:
+        pairs, errors = self._recording.pairs[: self._recording.background_frames], []
+        for pair in pairs:
+            try:
+                yield self._depth(pair)
+            except UnreadableFileError as error:
+                errors.append(error)
+        if len(errors) == len(pairs):
+            raise InputError(f"no depth image shows the empty room: {errors[0]}")
+
     def _next_color(self, pair: Pair, own: np.ndarray) -> np.ndarray:
         try:
             return self._image(self._following[pair], "color")
@@ -100,8 +108,8 @@ class Extractor:
         return image
 
     def _depth(self, pair: Pair) -> np.ndarray:
-        depth = read_depth(path := self._recording.depths[pair])
-        self._check_size(depth, "color", path)
+        depth = depth_of(pair, self._recording.depths)
+        self._check_size(depth, "color", self._recording.depths[pair])
         return self._calibration.depth_in_color(depth)
 
     def _check_size(self, image: np.ndarray, view: View, source: object) -> None:

@@ -2,9 +2,11 @@
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 # A width of 1 leaves nothing out. Each step takes one more pixel from both sides of every outline.
 WIDTHS = tuple(range(1, 18, 2))
+_SPECK_SHARE = 0.001  # the baseline itself keeps no smaller region
 
 
 def frame_overlap(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -29,6 +31,21 @@ def frame_overlap(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
     items = (unions > 0).sum(axis=1) + (areas[:, ~is_own.any(axis=0)] > 0).sum(axis=1)
     total = (intersections / np.maximum(unions, 1)).sum(axis=1)
     return np.where(items > 0, total / np.maximum(items, 1), np.nan)
+
+
+def as_regions(mask: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Regions for a method that does not tell people apart, so that it is not blamed for that.
+
+    What touches anybody is shared out to the nearest person. The rest stays, but for specks.
+    """
+    count, parts, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    numbers = np.arange(count) + int(truth.max())
+    numbers[boxes[:, cv2.CC_STAT_AREA] < _SPECK_SHARE * mask.size] = 0
+    touches = np.bincount(parts[truth > 0], minlength=count) > 0
+    nearest = ndimage.distance_transform_edt(
+        truth == 0, return_distances=False, return_indices=True
+    )
+    return np.where(touches[parts], truth[tuple(nearest)], numbers[parts]) * mask
 
 
 def mean_overlap(frames: np.ndarray) -> list[float | None]:

@@ -1,5 +1,6 @@
 """`predict` with a fitted baseline."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from cosegnet.export.outputs import Destination, Masked, writing
 from cosegnet.polarity import reading_for
 from cosegnet.registration.storage import FILE_NAME
 from cosegnet.views import VIEWS, Views
+
+logger = logging.getLogger(__name__)
 
 _KEYS, _BACKGROUND = ("calibration", "thermal", "sync"), "baseline.background_frames"
 _FEWEST_FRAMES = 2
@@ -59,8 +62,14 @@ def predict_baseline(
                     f"the baseline needs a recording that starts empty, not only {part[0].name}"
                 )
             empty = settings.baseline.background_frames or usual_background_frames(len(part))
+            logger.info(
+                "%s: the first %d frames are taken to be empty (%s)",
+                part[0].name,
+                empty,
+                _BACKGROUND,
+            )
             extractor = Extractor(
-                Recording(part, depths, calibration, empty), baseline.regions, reader.thermal
+                Recording(part, depth, depths, calibration, empty), baseline.regions, reader.thermal
             )
             for pair, found in zip(
                 part, tqdm(extractor.describe(part), name, len(part)), strict=True

@@ -12,8 +12,7 @@ from cosegnet.settings import RegionSettings
 
 MOST_REGIONS = 255
 _SPECK = 8  # pixels
-# Across this many pixels, a change of depth by this share is a step.
-_GAP, _STEP_SHARE = 2, 0.04
+_GAP = 2  # pixels, across which a step in depth is measured
 _SMALL_SHARE = 0.001
 _EDGE_SHARE_OF_AREA = 0.5
 
@@ -51,7 +50,9 @@ def find_regions(foreground: np.ndarray, depth: np.ndarray, settings: RegionSett
     mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, kernel)
     blobs = _components(mask > 0)
     items = (
-        item for blob in blobs for item in _rejoined(blob, _split(blob, depth, settings), depth)
+        item
+        for blob in blobs
+        for item in _rejoined(blob, _split(blob, depth, settings), depth, settings.step)
     )
     large = [item for item in items if _is_large(item, depth.shape, settings.min_area)]
     return sorted(large, key=lambda item: -item.mask.sum())[:MOST_REGIONS]
@@ -93,7 +94,7 @@ def _split(blob: Blob, depth: np.ndarray, settings: RegionSettings) -> Iterator[
             yield from _split(part.moved_by(blob), depth, settings)
 
 
-def _rejoined(whole: Blob, parts: Iterable[Blob], depth: np.ndarray) -> list[Blob]:
+def _rejoined(whole: Blob, parts: Iterable[Blob], depth: np.ndarray, step: float) -> list[Blob]:
     """Put back together the parts with no step in depth between them.
 
     To a camera that looks down, a person's feet are much farther than their head, and Otsu's method
@@ -106,7 +107,7 @@ def _rejoined(whole: Blob, parts: Iterable[Blob], depth: np.ndarray) -> list[Blo
     votes = np.zeros((count + 1, count + 1))
     for a, b in ((np.s_[_GAP:], np.s_[:-_GAP]), (np.s_[:, _GAP:], np.s_[:, :-_GAP])):
         border = (labels[a] != labels[b]) & (labels[a] * labels[b] > 0) & (near[a] * near[b] > 0)
-        is_smooth = abs(near[a][border] - near[b][border]) < _STEP_SHARE * near[a][border]
+        is_smooth = abs(near[a][border] - near[b][border]) < step * near[a][border]
         np.add.at(votes, (labels[a][border], labels[b][border]), np.where(is_smooth, 1, -1))
     _, groups = csgraph.connected_components(votes + votes.T > 0, directed=False)
     joined = groups[labels]

@@ -1,6 +1,7 @@
 """The recordings that the baseline works on, and the sequences that they are cut into."""
 
-from dataclasses import dataclass
+import logging
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,11 @@ from cosegnet.data import vap
 from cosegnet.data.depth import depth_files
 from cosegnet.data.pairs import Pair
 from cosegnet.errors import InputError
-from cosegnet.registration.storage import FILE_NAME
+from cosegnet.registration.calibration import Calibration
+from cosegnet.registration.storage import FILE_NAME, load_calibration
 from cosegnet.views import Views
+
+logger = logging.getLogger(__name__)
 
 # The paper's table 3, as each sequence's first frame, and the frames that its background is from.
 _VAP_SCENES = {
@@ -27,9 +31,17 @@ class Recording:
     """Consecutive frames from a static rig, of which the first show nobody."""
 
     pairs: list[Pair]
-    depths: dict[Pair, Path]
+    depth_folder: Path
+    depths: dict[Pair, Path]  # a pair may lack one
     calibration: Path
     background_frames: int
+
+    def load_calibration(self) -> Calibration:
+        """With the recording's own depth-to-colour tables, if the given file has none."""
+        calibration, own = load_calibration(self.calibration), self.depth_folder.parent / FILE_NAME
+        if calibration.depth_lookup is None and own.is_file():
+            return replace(calibration, depth_lookup=load_calibration(own).depth_lookup)
+        return calibration
 
 
 @dataclass(frozen=True)
@@ -68,7 +80,9 @@ def load_scenes(root: Path, calibration: str | None, background_frames: int | No
             )
         depths = depth_files(pairs, folder / "SyncD", f"{name}/")
         file = Path(calibration) if calibration else folder / FILE_NAME
-        recording = Recording(pairs, depths, file, background_frames or empty)
+        recording = Recording(pairs, folder / "SyncD", depths, file, background_frames or empty)
+        facts = name, parts.max() + 1, recording.background_frames, file
+        logger.info("%s: %d sequences, a background from %d frames, and %s", *facts)
         scenes.append(
             Scene(recording, masks, dict(zip(masks, (first + parts).tolist(), strict=True)))
         )

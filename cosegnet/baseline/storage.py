@@ -6,6 +6,7 @@ parameters and its training vectors, and fitted again when it is used.
 
 import json
 import zipfile
+import zlib
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
@@ -59,5 +60,5 @@ class Baseline:
                 training = file["stacked"], file["is_subject"]
             classifier = Classifier(cells, header["parameters"], *training, header["seed"])
             return cls(classifier, RegionSettings(**header["regions"]))
-        except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError):
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError):
             raise InputError(f"{path} is damaged or not a fitted baseline") from None

@@ -66,11 +66,6 @@ class Store:
             raise InputError(f"no labelled frame can be used: {reader.skipped[0]}")
         return cls(frames, Samples.joined(parts))
 
-    @property
-    def fingerprint(self) -> str:
-        files = " ".join(f"{frame.file.parent.name}/{frame.file.name}" for frame in self.frames)
-        return digest([files, self.samples.tags, self.samples.sequences])
-
 
 def _described_files(
     scene: Scene, settings: BaselineSettings, reader: PairReader, cache: Path

@@ -14,6 +14,7 @@ from cosegnet.settings import SyncSettings
 from cosegnet.views import Views
 
 _VAP_SHIFT, _VAP_TOO_FAR = 3, 4095
+_FARTHEST_IN_MM = 10_000  # in VAP's encoding, this is only 1.25 m
 
 
 def read_depth(path: Path) -> np.ndarray:
@@ -21,9 +22,10 @@ def read_depth(path: Path) -> np.ndarray:
     raw = read_pixels(path)
     if raw.ndim != 2 or raw.dtype != np.uint16:
         raise UnreadableFileError(f"cannot use {path}: depth must be 16-bit grey, in millimetres")
-    # VAP stores eight times the millimetres. The low bits may number a few people.
-    sample = raw[::8, ::8]
-    if np.count_nonzero(sample % 8) >= 0.4 * np.count_nonzero(sample):
+    # VAP stores eight times the millimetres. A Kinect may number people in the low bits.
+    sample = raw[::4, ::4]
+    has_low_bits = np.count_nonzero(sample % 8) > 0.7 * np.count_nonzero(sample)
+    if has_low_bits or sample.max() < _FARTHEST_IN_MM:
         return raw
     millimetres = raw >> _VAP_SHIFT
     return millimetres * (millimetres < _VAP_TOO_FAR)
@@ -43,9 +45,13 @@ def depth_files(pairs: Sequence[Pair], folder: Path, prefix: str = "") -> dict[P
             [pair.name for pair in part], [n for n in files if recording_of(n) == recording]
         )
         matches = match_names(names, SyncSettings(), are_videos=False) if names.thermal else {}
-        if missing := [pair.name for pair in part if pair.name not in matches]:
-            raise InputError(
-                f"{folder} has no depth image for {len(missing)} pairs, such as {missing[0]}"
-            )
-        found |= {pair: files[matches[pair.name][0]] for pair in part}
+        found |= {pair: files[matches[pair.name][0]] for pair in part if pair.name in matches}
+    if not found:
+        raise InputError(f"no depth image in {folder} has a pair's name, such as {pairs[0].name}")
     return found
+
+
+def depth_of(pair: Pair, files: dict[Pair, Path]) -> np.ndarray:
+    if pair not in files:
+        raise UnreadableFileError(f"{pair.name} has no depth image")
+    return read_depth(files[pair])

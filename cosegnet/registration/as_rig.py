@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from cosegnet.arrays import pixel_grid
+from cosegnet.arrays import Shape, pixel_grid
+from cosegnet.errors import InputError
 from cosegnet.matching.rig import NEVER_REPLACED, Rig, monomials, to_pixels, to_unit
 from cosegnet.registration.calibration import Calibration
+from cosegnet.views import VIEWS, Views
 
 _GRID = (24, 24)
 # As a share of the image. A board's homography says little about places far from every board.
@@ -28,3 +30,12 @@ def rig_of(calibration: Calibration) -> Rig:
     weighted = terms.T * weights / weights.sum()
     matrix = np.linalg.solve(weighted @ terms + _STIFFNESS, weighted @ landed)
     return replace(Rig.from_matrix(matrix), score=NEVER_REPLACED)
+
+
+def check_same_cameras(calibrated: Views[Shape], images: Views[np.ndarray]) -> None:
+    """A rig holds at any resolution, but not for an image of another shape."""
+    for view, (height, width), image in zip(VIEWS, calibrated, images, strict=True):
+        if abs(image.shape[1] / len(image) * height / width - 1) > 0.02:
+            raise InputError(
+                f"the calibration is for {width}x{height} {view} frames, not this shape"
+            )

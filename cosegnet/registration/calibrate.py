@@ -11,7 +11,7 @@ from tqdm import tqdm
 from cosegnet.arrays import Shape
 from cosegnet.config import refuse_other_keys, run_settings
 from cosegnet.data.decoding import write_image
-from cosegnet.data.depth import depth_files, read_depth
+from cosegnet.data.depth import depth_files, depth_of
 from cosegnet.data.images import load_image
 from cosegnet.data.pairing import Pairer
 from cosegnet.data.pairs import Pair, spread
@@ -36,6 +36,7 @@ from cosegnet.views import Views, each_view
 
 FORMAT_VERSION = 1
 _MOST_VIEWS = 200
+_SAME_POSE = 0.005  # of the image's long side
 _PANELS, _PANEL_SIZE = 8, 480
 _FOUND, _BLENDED, _SINGLE = (60, 255, 60), (255, 40, 40), (60, 140, 255)
 
@@ -65,10 +66,12 @@ def calibrate(
     reader = PairReader(settings.size, reading_for(settings.thermal))
     shapes = reader.require_readable(pairs).map(lambda frame: frame.full_shape)
     views = _board_views(pairs, depth_files(pairs, depth) if depth else {}, board, shapes, reader)
+    views = _distinct(views, _SAME_POSE * max(shapes.color))
     if len(views) < FEWEST_VIEWS:
         raise InputError(
             f"a board of {board[1]}x{board[0]} inner corners shows in both views of only "
-            f"{len(views)} of {len(pairs)} pairs, and {FEWEST_VIEWS} are needed; check --board"
+            f"{len(views)} of {len(pairs)} pairs, and {FEWEST_VIEWS} different poses are "
+            "needed; check --board"
         )
     points = board_points(board, square)
     save_calibration(fit_calibration(views, points, shapes), file)
@@ -79,7 +82,7 @@ def calibrate(
     errors = {"blended": blended, "single_homography": single, "views": by_view}
     report.write_text(json.dumps({"format_version": FORMAT_VERSION, **errors}, indent=2) + "\n")
     write_image(picture, _picture(held_out, {pair.name: pair for pair in pairs}, reader))
-    print(f"the board shows in both views of {len(views)} of {len(pairs)} pairs")
+    print(f"{len(views)} different poses of the board in both views of {len(pairs)} pairs")
     print(f"error on views left out: {blended:.2f} thermal px; {single:.2f} with one homography")
     print(f"calibration: {file}\npicture: {picture}")
     return reader.skipped
@@ -95,7 +98,7 @@ def _board_views(
     def look(pair: Pair) -> BoardView | UnreadableFileError | None:
         try:
             images = each_view(lambda view: load_image(pair.paths[view], view, reader.thermal)[0])
-            depth = read_depth(depths[pair]) if depths else None
+            depth = depth_of(pair, depths) if depths else None
         except UnreadableFileError as error:
             return error
         if images.map(lambda image: image.shape[:2]) != shapes:
@@ -118,6 +121,16 @@ def _board_views(
     )
     reader.skip(*(one for one in found if isinstance(one, UnreadableFileError)))
     return [one for one in found if isinstance(one, BoardView)]
+
+
+def _distinct(views: list[BoardView], within: float) -> list[BoardView]:
+    """A board that has not moved adds nothing, and would flatter the error on views left out."""
+    kept: list[BoardView] = []
+    for view in views:
+        moves = (np.linalg.norm(view.corners.color - k.corners.color, axis=1).max() for k in kept)
+        if all(move > within for move in moves):
+            kept.append(view)
+    return kept
 
 
 def _picture(held_out: list[HeldOut], pairs: dict[str, Pair], reader: PairReader) -> np.ndarray:

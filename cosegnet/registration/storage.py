@@ -73,14 +73,16 @@ def save_calibration(calibration: Calibration, path: Path) -> None:
 def _value(node: Any) -> Any:
     if node.isSeq():
         return [_value(node.at(index)) for index in range(node.size())]
-    return node.mat() if node.isMap() else node.string() if node.isString() else node.real()
+    if node.isMap():
+        return node.mat() if "dt" in node.keys() else None  # noqa: SIM118
+    return node.string() if node.isString() else node.real()
 
 
 def _calibration(values: dict[str, Any]) -> Calibration:
     def camera(view: View) -> Camera:
         keys = _SIZE[view] if _SIZE[view][0] in values else _SIZE.color
         shape, distortion = tuple(int(values[key]) for key in keys), np.zeros(5)
-        given = np.ravel(values[f"{_CAMERA[view]}DistCoeff"])
+        given = np.trim_zeros(np.ravel(values[f"{_CAMERA[view]}DistCoeff"]), "b")
         distortion[: len(given)] = given
         return Camera(np.reshape(values[f"{_CAMERA[view]}CamMat"], (3, 3)), distortion, shape)
 
@@ -98,8 +100,8 @@ def _calibration(values: dict[str, Any]) -> Calibration:
         return matrices, places
 
     homographies, centres = map(Views, *each_view(usable))
-    depths = Views(values["defaultDepth"], values.get("tDefaultDepth", _THERMAL_DEPTH))
-    correction = _RAW_TENTHS * values["depthCoeffA"], values["depthCoeffB"]
+    depths = Views(values["defaultDepth"], values.get("tDefaultDepth", _THERMAL_DEPTH)).map(float)
+    correction = _RAW_TENTHS * values["depthCoeffA"], float(values["depthCoeffB"])
     return Calibration(
         each_view(camera), homographies, centres, depths, *correction, _lookup(values)
     )

@@ -1,8 +1,6 @@
 """The outer loop: seed and fuse, then train, match and fuse again in every round."""
 
-import logging
 import shutil
-import statistics
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,37 +11,27 @@ from typing import Any
 import numpy as np
 import torch
 
-from cosegnet.arrays import Shape
-from cosegnet.caching import cache_folder
-from cosegnet.checkpoint import Cameras, Checkpoint
+from cosegnet.checkpoint import Checkpoint
 from cosegnet.config import run_settings
 from cosegnet.data.decoding import write_image, write_mask
-from cosegnet.data.layouts import training_set
-from cosegnet.data.pairing import Pairer
 from cosegnet.data.pairs import Pair, spread
-from cosegnet.data.reader import PairReader
-from cosegnet.data.selection import training_pairs
-from cosegnet.data.sources import data_root
 from cosegnet.devices import pick_device
 from cosegnet.errors import InputError
 from cosegnet.evaluation.pictures import pair_picture
 from cosegnet.evaluation.report import signals_sentence
 from cosegnet.evaluation.scoring import Scores, score, score_table
 from cosegnet.export.review import Review
-from cosegnet.files import check_apart
 from cosegnet.footage import fitted_to_footage, segment_pairs
 from cosegnet.forecast import announce
 from cosegnet.fusion.fuser import Fuser
 from cosegnet.pipeline import CoSegmenter
-from cosegnet.polarity import reading_for
 from cosegnet.pretrained import starting_network
-from cosegnet.seeds.factory import Seeds
-from cosegnet.seeds.own.seed import OwnLabels
 from cosegnet.segmentation import Segmentation
 from cosegnet.settings import RunSettings
 from cosegnet.training.averaging import Learner
 from cosegnet.training.crops import Crops
 from cosegnet.training.estimate import estimate_run
+from cosegnet.training.inputs import gather_inputs
 from cosegnet.training.labels import anchored_label, seed_label, votes
 from cosegnet.training.module import Fit, fit
 from cosegnet.training.run_folder import RunFolder
@@ -52,12 +40,7 @@ from cosegnet.training.tracking import Tracker, check_tracking
 from cosegnet.training.trust_fit import TRUST_PAIRS, fit_trust, held_out
 from cosegnet.views import VIEWS, Views, each_view
 
-logger = logging.getLogger(__name__)
-
-# A small thermal sensor enlarged further costs time and shows no more.
-_MOST_ENLARGED, _LEAST_SCALE = 2, 0.25
 _OVERLAYS_A_ROUND = 12
-_MOST_SCORED = 2000
 
 
 def train(overrides: Sequence[str]) -> list[str]:
@@ -68,11 +51,6 @@ def train(overrides: Sequence[str]) -> list[str]:
     return OuterLoop(settings).run()
 
 
-def _usual_shapes(pairs: Sequence[Pair], reader: PairReader) -> Views[Shape]:
-    frames = [reader.require_readable(pairs), *(f for _, f in reader.readable(spread(pairs, 9)))]
-    return statistics.mode(both.map(lambda frame: frame.full_shape) for both in frames)
-
-
 class OuterLoop:
     def __init__(self, settings: RunSettings) -> None:
         """Check the input and fetch the weights. Nothing is written to the run folder yet."""
@@ -81,38 +59,10 @@ class OuterLoop:
         self.folder.check_free(settings.overwrite)
         self.device = pick_device(settings.device)
         check_tracking(settings)
-        root = data_root(settings.data, cache_folder(settings.cache_dir))
-        pairer = Pairer.for_run(settings, settings.thermal.palette)
-        dataset = training_set(root, settings.data.train_frames, settings.data.test_frames, pairer)
-        check_apart(
-            [*dataset.places, settings.seed.path, settings.calibration], self.folder.entries
-        )
-        self.reader = PairReader(settings.size, reading_for(settings.thermal))
-        self.reader.skip(*pairer.unreadable)
-        shapes = _usual_shapes(dataset.train, self.reader)
-        if settings.thermal.scale is None:
-            enlarged = _MOST_ENLARGED * max(shapes.thermal) / settings.size
-            settings.thermal.scale = min(max(enlarged, _LEAST_SCALE), 1)
-            self.reader.thermal = reading_for(settings.thermal)
-        self.own = OwnLabels.find(settings.seed, dataset.train, self.reader)
-        seeds = Seeds(settings.seed, settings.cache_dir, self.device)
-        if settings.thermal.polarity == "auto":
-            seeds.settle_polarity(dataset.train, self.reader, self.own)
-        self.cameras = Cameras(shapes.color, shapes.thermal, self.reader.thermal.black_hot)
-        self.pairs = training_pairs(dataset.train, settings.data, self.reader, self.own)
-        self.reader.require_readable(self.pairs)
-        most_scored = len(dataset.scored) if dataset.is_vap else _MOST_SCORED
-        self.dataset = replace(
-            dataset, train=self.pairs, scored=spread(dataset.scored, most_scored)
-        )
-        if seen := sum(item.pair in self.own for item in self.dataset.scored):
-            logger.warning("%d scored pairs have labels in seed.path, which flatters them", seen)
+        self.inputs = inputs = gather_inputs(settings, self.device, self.folder.entries)
+        self.dataset, self.reader, self.own = inputs.dataset, inputs.reader, inputs.own
+        self.pairs = self.dataset.train
         self.held_out: set[Pair] = set()
-        # A background is learned from all the footage: the chosen pairs are mostly occupied.
-        self.training_seed = seeds.for_footage(dataset.train, self.reader, self.own)
-        self.scoring_seed = seeds.for_footage(self.dataset.scored_among, self.reader)
-        if self.dataset.scored:  # any download fails now, not after the first hour
-            self.scoring_seed(self.dataset.scored[0].pair)
         torch.manual_seed(settings.random_seed)
         self.network = starting_network(settings.network).to(self.device).eval()
         self.learner = Learner(self.network, settings.train.average)
@@ -122,7 +72,7 @@ class OuterLoop:
         self.segmenter = fitted_to_footage(segmenter, self.reader, self.pairs)
         # The trial also shows up a broken seed or matcher while any earlier run is still whole.
         self.cost = estimate_run(
-            settings, self.dataset, self.reader, self.segmenter, self.training_seed, self.network
+            settings, self.dataset, self.reader, self.segmenter, inputs.training_seed, self.network
         )
 
     def run(self) -> list[str]:
@@ -184,12 +134,12 @@ class OuterLoop:
     def _save(self, number: int) -> None:
         tested = [item.pair.name for item in self.dataset.scored] if self.dataset.is_vap else []
         learned = self.network, self.segmenter.rig, self.segmenter.fuser.trust
-        checkpoint = Checkpoint(self.settings, *learned, number, tested, self.cameras)
+        checkpoint = Checkpoint(self.settings, *learned, number, tested, self.inputs.cameras)
         checkpoint.save(self.folder.round_checkpoint(number))
         checkpoint.save(self.folder.checkpoint)
 
     def _relabel(self, number: int) -> Signals:
-        seed_for = None if number else self.training_seed
+        seed_for = None if number else self.inputs.training_seed
         pictured = [] if self.dataset.scored else spread(self.pairs, _OVERLAYS_A_ROUND)
         signals, review, shows_people = Signals(), Review(), {}
         description = f"round {number}: {'seeding' if seed_for else 'labelling'}"
@@ -244,7 +194,7 @@ class OuterLoop:
         scored = self.dataset.scored
         if not scored:
             return {}
-        seed_for = None if number else self.scoring_seed
+        seed_for = None if number else self.inputs.scoring_seed
         pairs, description = [item.pair for item in scored], f"round {number}: scoring"
         segmentations = segment_pairs(self.segmenter, self.reader, pairs, description, seed_for)
         overlays = self.folder.round_overlays(number)

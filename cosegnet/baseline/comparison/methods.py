@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from cosegnet.baseline.hog_svm import hog_svm_grabcut
+from cosegnet.baseline.protocol import out_of_fold
 from cosegnet.baseline.published import CHOI, PALMERO
-from cosegnet.baseline.run import cross_validate
+from cosegnet.baseline.run import build_store, folds_digest
 from cosegnet.baseline.scoring import kept_regions
+from cosegnet.caching import cache_folder
 from cosegnet.config import run_settings
 from cosegnet.data.images import load_image
 from cosegnet.data.layouts import Root
@@ -54,7 +55,6 @@ class Contest:
     pairs: Sequence[Pair]
     reader: PairReader
     trained: CoSegmenter | None
-    folder: Path
 
     def methods(self) -> list[Method]:
         seed, fusion = self.settings.seed.name, self.settings.baseline.fusions[0]
@@ -67,12 +67,13 @@ class Contest:
             )
             for name in self.settings.compare_seeds
         ]
-        given, supervised = _SEEDS_ARE_GIVEN[seed], "masks, depth, calibration"
+        rig = ", calibration" if self.settings.calibration else ""
+        given, supervised = _SEEDS_ARE_GIVEN[seed] + rig, "masks, depth, calibration"
         return [
             Method("HOG + SVM + GrabCut", "pretrained weights", self._hog_svm),
             *alone,
             Method(f"{seed} seed, fused (Choi's initial)", given, self._fused, CHOI["initial"]),
-            Method("the checkpoint (Choi's final)", "its seed", self._trained, CHOI["final"]),
+            Method("the checkpoint (Choi's final)", f"its seed{rig}", self._trained, CHOI["final"]),
             Method(f"Palmero, {fusion}", supervised, self._baseline, None, PALMERO.get(fusion)),
             Method("CRF-RNN", "VOC weights", None, CHOI["crf_rnn"]),
             Method("Buys et al.", "depth, pretrained weights", None, None, PALMERO["buys"]),
@@ -116,9 +117,14 @@ class Contest:
         """Each frame is predicted by the fold that left its sequence out."""
         fusions, wanted = self.settings.baseline.fusions[:1], set(self.pairs)
         settings = replace(self.settings, baseline=replace(self.settings.baseline, fusions=fusions))
-        found = cross_validate(settings, self.root, self.folder / "baseline", self.reader)
-        for frame in (frame for frame in found.store.frames if frame.pair in wanted):
-            is_person = found.decisions[fusions[0]][frame.regions]
+        # Folds go by their inputs' digest, so that a new table reuses them and never mixes them up.
+        store = build_store(settings, self.root, self.reader)
+        folds = cache_folder(settings.cache_dir) / "folds" / folds_digest(store, settings)
+        decisions = out_of_fold(
+            store.samples, settings.baseline, settings.random_seed, folds, worker_count()
+        )
+        for frame in (frame for frame in store.frames if frame.pair in wanted):
+            is_person = decisions[fusions[0]][frame.regions]
             yield frame.pair, Views(*(kept_regions(one, is_person) > 0 for one in frame.labels()))
 
     def _seed(self, name: str) -> ModelForPair:

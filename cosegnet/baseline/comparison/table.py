@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from tqdm import tqdm
 
 from cosegnet.baseline.comparison.methods import Contest, Masks, Method
 from cosegnet.baseline.figures import text_table
-from cosegnet.baseline.overlap import frame_overlap, mean_overlap
+from cosegnet.baseline.overlap import as_regions, frame_overlap, mean_overlap
 from cosegnet.caching import cache_folder
 from cosegnet.checkpoint import Checkpoint
 from cosegnet.data.decoding import read_instances
@@ -24,6 +23,7 @@ from cosegnet.errors import InputError, UnreadableFileError
 from cosegnet.evaluation.metrics import Overlap
 from cosegnet.pipeline import CoSegmenter
 from cosegnet.polarity import reading_for
+from cosegnet.registration.storage import load_calibration
 from cosegnet.settings import RunSettings
 from cosegnet.views import VIEWS, View, Views
 
@@ -41,8 +41,13 @@ def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
     is_ours = record.is_file() and FORMAT.encode() in record.read_bytes()
     for path in () if is_ours else filter(Path.exists, (record, table)):
         raise InputError(f"run_dir: {path} is in the way, and is not from a comparison")
+    if is_ours and not settings.overwrite:
+        raise InputError(f"run_dir: {folder} holds a comparison; add overwrite=true to replace it")
     stored = Checkpoint.load(Path(settings.checkpoint)) if settings.checkpoint else None
     trained = CoSegmenter.from_checkpoint(stored, overrides, settings.device) if stored else None
+    if settings.calibration:
+        load_calibration(Path(settings.calibration))
+    trained = trained and trained.with_calibration(settings.calibration)
     root, data = data_root(settings.data, cache_folder(settings.cache_dir)), settings.data
     pairer = Pairer.for_run(settings, settings.thermal.palette)
     scored = scoring_set(
@@ -51,7 +56,7 @@ def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
     reader = PairReader(settings.size, reading_for(settings.thermal))
     if not (truths := _usable(scored, reader)):
         raise InputError(f"nothing to score: no mask in {root} can be used")
-    contest = Contest(settings, root, list(truths), reader, trained, folder)
+    contest = Contest(settings, root, list(truths), reader, trained)
     rows = [_row(method, truths) for method in contest.methods()]
     notes = [f"- {row['method']} was not run: {row['not_run']}" for row in rows if "not_run" in row]
     heading = f"Measured on {len(truths)} pairs of {root}, in percent."
@@ -105,9 +110,8 @@ def _scores(masks: Masks, truths: Truths, name: str) -> dict[str, Any]:
             if (mask := found[view]) is not None and (path := truths[pair][view]):
                 truth = read_instances(path, mask.shape)
                 ious.setdefault(view, Overlap()).add(mask, truth > 0)
-                # Most methods give one mask for all people, so all are cut into connected regions.
-                _, regions = cv2.connectedComponents(mask.view(np.uint8))
-                overlaps.setdefault(view, []).append(frame_overlap(regions, truth))
+                overlap = frame_overlap(as_regions(mask, truth), truth)
+                overlaps.setdefault(view, []).append(overlap)
     if count < len(truths):
         raise InputError(f"it has a result for only {count} of the {len(truths)} pairs")
     iou: dict[str, float] = {view: overlap.pooled() for view, overlap in ious.items()}

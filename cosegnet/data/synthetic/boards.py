@@ -77,7 +77,7 @@ def _poses(camera: Camera) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 def _board() -> list[Shape]:
     side = SQUARE_MM / 1000
-    ys, xs = ((np.arange(count + 2) - (count + 1) / 2) * side for count in BOARD)
+    ys, xs = ([(line - (count + 1) / 2) * side for line in range(count + 2)] for count in BOARD)
     shapes = [
         box((xs[0] - side, xs[-1] + side), (ys[0] - side, ys[-1] + side), (0.001, 0.01), _PLATE)
     ]
