@@ -38,21 +38,27 @@ def stretch(heat: Array) -> Array:
 
 
 @singledispatch
-def percentiles(values: Array, usable: Array, percents: Sequence[float]) -> list[Array]:
-    """Each percentile of the `usable` values, shaped to broadcast against the image."""
-    ordered = np.sort(values[usable])  # vectorised, unlike the partition that `percentile` uses
-    ranks = np.multiply(percents, (len(ordered) - 1) / 100)
+def ascending(values: Array, usable: Array) -> Array:
+    """The `usable` values, for `percentiles`. Sorting is vectorised, unlike partitioning."""
+    return np.sort(values[usable])
+
+
+@singledispatch
+def percentiles(ordered: Array, percents: Sequence[float], skipped: Array = 0) -> list[Array]:
+    """Of all but the `skipped` least values, each shaped to broadcast against the image."""
+    first = np.ravel(skipped)
+    ranks = first + np.multiply(percents, (len(ordered) - 1 - first) / 100)
     below, above = ordered[ranks.astype(int)], ordered[np.ceil(ranks).astype(int)]
     return list(below + (above - below) * np.float32(ranks % 1))
 
 
 def _levels(heat: Array, finite: Array) -> list[Array]:
     """The low, ambient and high levels, without any padding of one value far below the scene."""
-    xp, percents = namespace(heat), (_LOW, _AMBIENT, _HIGH)
-    least, *of_all = percentiles(heat, finite, (0, *percents))
-    above = finite & (heat > least)
-    is_enough = _share(above) > _LEAST_SCENE
-    of_scene = _, ambient, high = percentiles(heat, above | (finite & ~is_enough), percents)
+    xp, percents, ordered = namespace(heat), (_LOW, _AMBIENT, _HIGH), ascending(heat, finite)
+    least, *of_all = percentiles(ordered, (0, *percents))
+    is_enough = _share(finite & (heat > least)) > _LEAST_SCENE
+    padding = (heat == least).sum(axis=(-2, -1), keepdims=True) * is_enough
+    of_scene = _, ambient, high = percentiles(ordered, percents, padding)
     is_padded = (high > ambient) & (ambient - least > _FAR_BELOW * (high - ambient))
     return [xp.where(is_padded, *both) for both in zip(of_scene, of_all, strict=True)]
 
@@ -72,7 +78,7 @@ def _without_hot_objects(heat: Array, ambient: Array, high: Array) -> Array:
         )
         away = resize(blur(as_float(hot_cells), 1.0), shape) < 0.01
         is_confined = _share(away) > 0.5
-        (rest,) = percentiles(rise, away | ~is_confined, (_HIGH,))
+        (rest,) = percentiles(ascending(rise, away | ~is_confined), (_HIGH,))
         ratio = top / xp.where(rest > 0, rest, 1)
         kept = 1 + (partly - 1) * ((wholly - ratio) / (wholly - partly)).clip(min=0)
         dwarfs = is_confined & (rest > 0) & (ratio > partly)

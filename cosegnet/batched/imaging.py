@@ -119,12 +119,17 @@ def _as_grey(images: Tensor) -> Tensor:
     return _typed_as((images * torch.tensor(_GREY_WEIGHTS, device=images.device)).sum(-1), images)
 
 
+@contrast.ascending.register
+def _ascending(values: Tensor, usable: Tensor) -> Tensor:
+    return values.where(usable, torch.inf).flatten(1).sort().values
+
+
 @contrast.percentiles.register
-def _percentiles(values: Tensor, usable: Tensor, percents: Sequence[float]) -> list[Tensor]:
-    ordered = values.where(usable, torch.inf).flatten(1).sort().values
-    last = (usable.flatten(1).sum(1, keepdim=True) - 1).clip(min=0)
-    ranks = last * values.new_tensor(percents) / 100
-    below, above = (ordered.gather(1, rank.long()) for rank in (ranks, ranks.ceil()))
+def _percentiles(ordered: Tensor, percents: Sequence[float], skipped: Any = 0) -> list[Tensor]:
+    first = skipped.flatten(1) if isinstance(skipped, Tensor) else skipped
+    last = ((ordered < torch.inf).sum(1, keepdim=True) - 1).clip(min=0)
+    ranks = first + (last - first) * ordered.new_tensor(percents) / 100
+    below, above = (ordered.gather(1, rank.long()) for rank in (ranks, ranks.ceil().minimum(last)))
     return list(below.lerp(above, ranks - ranks.floor()).T[..., None, None])
 
 
