@@ -79,9 +79,9 @@ def load_levels(source: ImageSource, thermal: ThermalReading) -> np.ndarray:
     camera's gain is fixed. Deeper forms have no such scale, and are stretched.
     """
     content = read_source(source, "thermal")
-    if isinstance(content, Heat) or content.dtype != np.uint8:
-        return load_image(source, "thermal", thermal)[0]
     with _errors_naming(source, "thermal"):
+        if isinstance(content, Heat) or content.dtype != np.uint8:
+            return as_image(content, "thermal", thermal)[0]
         levels = as_bytes(as_heat(_checked(content), thermal.palette).values)
     return 255 - levels if thermal.black_hot else levels
 

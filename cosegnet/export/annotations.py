@@ -12,7 +12,6 @@ import cv2
 import numpy as np
 
 from cosegnet.data.decoding import encode
-from cosegnet.files import replacing
 from cosegnet.fusion.regions import Region
 
 _PERSON_COLOR = (192, 128, 128)  # PASCAL VOC's, which CVAT falls back on
@@ -63,7 +62,7 @@ def coco(folder: Path) -> Iterator[Add]:
             "licenses": [],
             "categories": [{"id": 1, "name": "person", "supercategory": "person"}],
         }
-        with replacing(folder / "coco.json") as unfinished, unfinished.open("w") as file:
+        with (folder / "coco.json").open("w") as file:
             file.write(json.dumps(head).removesuffix("}"))
             for kind, records in (("images", images), ("annotations", annotations)):
                 records.seek(0)
@@ -97,7 +96,7 @@ def yolo(folder: Path) -> Iterator[Add]:
 def cvat(folder: Path) -> Iterator[Add]:
     """CVAT's "Segmentation mask 1.1"."""
     names = []
-    with replacing(folder / "cvat.zip") as unfinished, zipfile.ZipFile(unfinished, "w") as archive:
+    with zipfile.ZipFile(folder / "cvat.zip", "w") as archive:
 
         def add(item: Annotated) -> None:
             names.append(item.name)
