@@ -13,6 +13,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Optional: PAIRS is a folder with color/ and thermal/, and CHECKPOINT a model trained on that rig.
 # FILES is a folder of thermal cameras' own files, such as radiometric JPEGs.

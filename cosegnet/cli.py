@@ -83,13 +83,13 @@ def _experiment(options: argparse.Namespace, overrides: list[str]) -> list[str]:
         from cosegnet.training.loop import train
 
         return train(overrides)
-    from cosegnet.evaluation.evaluate import evaluate
+    from cosegnet.commands.evaluate import evaluate
 
     return evaluate(overrides)
 
 
 def _inspect(options: argparse.Namespace, overrides: list[str]) -> list[str]:
-    from cosegnet.evaluation.inspection import inspect
+    from cosegnet.commands.inspection import inspect
 
     paths = {"data.color": options.color, "data.thermal": options.thermal}
     return inspect([*overrides, *(f"{k}={p}" for k, p in paths.items() if p)], options.out)
@@ -110,7 +110,7 @@ def _predict(options: argparse.Namespace, overrides: list[str]) -> list[str]:
         return predict_baseline(inputs, options.depth, to, options.checkpoint, overrides)
     if options.depth:
         raise InputError("--depth is only for the baseline: --checkpoint RUN/baseline.npz")
-    from cosegnet.export.predict import predict
+    from cosegnet.commands.predict import predict
 
     return predict(inputs, to, options.checkpoint, overrides)
 
@@ -125,7 +125,7 @@ def _export(options: argparse.Namespace, overrides: list[str]) -> list[str]:
 
 
 def _calibrate(options: argparse.Namespace, overrides: list[str]) -> list[str]:
-    from cosegnet.registration.calibrate import calibrate
+    from cosegnet.commands.calibrate import calibrate
     from cosegnet.views import Views
 
     inputs, board = Views(options.color, options.thermal), (options.board, options.square)

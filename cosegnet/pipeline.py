@@ -19,13 +19,13 @@ from cosegnet.fusion.fuser import Fuser
 from cosegnet.fusion.trust import Trust
 from cosegnet.matching.descriptors import Describe, oriented_gradients, unit_descriptors
 from cosegnet.matching.matcher import Matcher, MatchInput, SiftFlow
-from cosegnet.matching.plugin import OutsideMatcher
 from cosegnet.matching.rig import Rig
 from cosegnet.matching.rig_estimation import choose_rig
 from cosegnet.matching.warping import consistent
 from cosegnet.memory import reuse_freed_memory
 from cosegnet.network.model import CoSegNet
 from cosegnet.network.predictor import Predictor
+from cosegnet.plugin import OutsideMatcher
 from cosegnet.polarity import reading_for, reading_of_frame
 from cosegnet.registration.as_rig import check_same_cameras, rig_of
 from cosegnet.registration.storage import load_calibration

@@ -3,8 +3,6 @@
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from cosegnet.data.synthetic.settings import SyntheticSettings
-
 
 @dataclass
 class SeedSettings:
@@ -148,6 +146,16 @@ class TrainSettings:
     dice_weight: float
     anchor: bool
     workers: int
+
+
+@dataclass
+class SyntheticSettings:
+    """Length and size of each scene. `frames` sets how finely one fixed story is sampled."""
+
+    frames: int = 40
+    width: int = 320
+    height: int = 240
+    seed: int = 0
 
 
 @dataclass

@@ -14,12 +14,12 @@ from torch.utils._pytree import tree_leaves
 
 from cosegnet import CoSegmenter, InputError, imaging
 from cosegnet.arrays import as_float, is_batch, pixel_grid
-from cosegnet.batched.crf import solve_patches
 from cosegnet.batched.transfer import run_batch
 from cosegnet.data.layouts import training_set
 from cosegnet.data.reader import PairReader
 from cosegnet.footage import segment_pairs
 from cosegnet.fusion import dense_crf
+from cosegnet.fusion.batched_crf import solve_patches
 from cosegnet.fusion.crf import CrfParameters
 from cosegnet.fusion.fuser import Fuser
 from cosegnet.fusion.regions import Patch, connected_regions

@@ -15,8 +15,8 @@ from pycocotools.coco import COCO
 from cosegnet import CoSegmenter
 from cosegnet.cli import main
 from cosegnet.data.decoding import read_mask, read_pixels, write_image
+from cosegnet.evaluation.review import HEADER
 from cosegnet.export.annotations import WRITERS, Annotated
-from cosegnet.export.review import HEADER
 from cosegnet.fusion.regions import connected_regions
 from cosegnet.imaging import resize
 from cosegnet.views import VIEWS

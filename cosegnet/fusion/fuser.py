@@ -97,7 +97,7 @@ class Fuser:
 
     def _solve(self, patches: Sequence[Patch]) -> list[Array]:
         if is_batch(patches[0].probability):
-            from cosegnet.batched.crf import solve_patches
+            from cosegnet.fusion.batched_crf import solve_patches
 
             return solve_patches(patches, self._parameters)
         return [self._crf(**asdict(self._parameters) | vars(patch)) for patch in patches]

@@ -19,8 +19,8 @@ from cosegnet.devices import pick_device
 from cosegnet.errors import InputError
 from cosegnet.evaluation.pictures import pair_picture
 from cosegnet.evaluation.report import signals_sentence
+from cosegnet.evaluation.review import Review
 from cosegnet.evaluation.scoring import Scores, score, score_table
-from cosegnet.export.review import Review
 from cosegnet.footage import fitted_to_footage, segment_pairs
 from cosegnet.forecast import announce
 from cosegnet.fusion.fuser import Fuser

@@ -2,7 +2,7 @@
 
 from cosegnet.data.synthetic.recordings import write_recordings
 from cosegnet.data.synthetic.scene import SCENE_NUMBERS, SyntheticFrame, SyntheticScene
-from cosegnet.data.synthetic.settings import SyntheticSettings
+from cosegnet.settings import SyntheticSettings
 
 __all__ = [
     "SCENE_NUMBERS",

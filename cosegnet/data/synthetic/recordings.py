@@ -9,8 +9,8 @@ from tqdm import tqdm
 from cosegnet.data.decoding import write_image
 from cosegnet.data.synthetic.boards import render_boards, true_calibration
 from cosegnet.data.synthetic.scene import SCENE_NUMBERS, SyntheticFrame, SyntheticScene
-from cosegnet.data.synthetic.settings import SyntheticSettings
 from cosegnet.registration.storage import FILE_NAME, save_calibration
+from cosegnet.settings import SyntheticSettings
 
 IMAGE_FOLDERS = ("SyncRGB", "SyncT", "SyncD")
 MASK_FOLDERS = ("rgbMasks", "thermalMasks", "depthMasks")

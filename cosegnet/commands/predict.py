@@ -14,9 +14,8 @@ from cosegnet.data.reader import PairReader
 from cosegnet.data.video import Source, VideoFrame, frame_name, frame_times, is_video
 from cosegnet.devices import pick_device
 from cosegnet.errors import InputError, UnreadableFileError
-from cosegnet.export import review
+from cosegnet.evaluation import review
 from cosegnet.export.outputs import Destination, Masked, writing
-from cosegnet.export.tables import check_replaceable
 from cosegnet.footage import footage_reader, segment_images, segment_pairs, settle_polarity
 from cosegnet.forecast import Forecast
 from cosegnet.pipeline import CoSegmenter
@@ -24,6 +23,7 @@ from cosegnet.polarity import reading_for
 from cosegnet.seeds.own.seed import OwnLabels
 from cosegnet.segmentation import Segmentation
 from cosegnet.settings import RunSettings
+from cosegnet.tables import check_replaceable
 from cosegnet.views import VIEWS, View, Views
 
 _KEYS = ("device", "sync", "calibration", "cache_dir", *STAGE_KEYS)

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from cosegnet.data.pairs import Pair
-from cosegnet.export.tables import write_table
 from cosegnet.segmentation import Segmentation
+from cosegnet.tables import write_table
 
 HEADER = ("name", "disagreement", "color_only", "thermal_only", "both", "color", "thermal")
 # As a share of the image. Without it, a speck that only one view sees would head the list.

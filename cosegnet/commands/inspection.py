@@ -19,7 +19,6 @@ from cosegnet.data.sources import data_root
 from cosegnet.data.video import Source, VideoFrame, file_of
 from cosegnet.errors import InputError, UnreadableFileError
 from cosegnet.evaluation.pictures import alignment_picture, side_by_side
-from cosegnet.export.tables import check_replaceable, write_table
 from cosegnet.files import check_apart
 from cosegnet.imaging import resize
 from cosegnet.matching.rig import NEVER_REPLACED, Rig, rig_landings
@@ -29,6 +28,7 @@ from cosegnet.polarity import brightness_lean, reading_for
 from cosegnet.registration.as_rig import rig_of
 from cosegnet.registration.storage import load_calibration
 from cosegnet.seeds.own.seed import OwnLabels
+from cosegnet.tables import check_replaceable, write_table
 from cosegnet.views import VIEWS, View, Views
 
 _PAIRS = ("name", "color", "color_frame", "thermal", "thermal_frame", "stale")
