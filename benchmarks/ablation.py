@@ -6,7 +6,6 @@ DATA is a folder with masks. If it has a correspondences.csv, the flow is scored
 import argparse
 import csv
 import json
-import tempfile
 from collections import defaultdict
 from pathlib import Path
 
@@ -72,8 +71,7 @@ def score_variant(segmenter, scored, points):
                 errors.append(np.linalg.norm(flow[int(y), int(x)] + (x, y) - true_landing))
             yield pair, segmentation
 
-    with tempfile.TemporaryDirectory() as unused:
-        scores = score(segmentations(), scored, reader, Path(unused), 0)
+    scores = score(segmentations(), scored, reader)
     return [*ious(scores), f"{np.mean(errors):.2f}" if errors else None]
 
 
@@ -121,7 +119,7 @@ def main():
     parser.add_argument("--round", type=int, help="whose model is varied; else the last")
     options = parser.parse_args()
     folder = RunFolder(options.run_dir)
-    model = folder.round_checkpoint(options.round) if options.round else folder.checkpoint
+    model = folder.round(options.round).checkpoint if options.round else folder.checkpoint
     scored = scoring_set(options.data, None, 0, [])
     points = points_on_people(options.data / "correspondences.csv")
 

@@ -10,11 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cosegnet import CoSegmenter
+from cosegnet import CoSegmenter, cli
 from cosegnet.data.decoding import write_image
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 from cosegnet.data.synthetic.scene import SCENE_NUMBERS
-from cosegnet.training.loop import train
 
 TRAINING = SyntheticSettings(frames=22, seed=0)
 TESTING = SyntheticSettings(frames=240, seed=1)
@@ -32,7 +31,8 @@ def train_model(run_dir: Path, overrides: list[str]) -> None:
                 frame = scene.render(index)
                 for view, image in (("color", frame.color), ("thermal", frame.thermal)):
                     write_image(Path(root, view, f"scene{number}", f"{index:03}.png"), image)
-        train([f"data.root={root}", f"run_dir={run_dir}", *overrides])
+        if failure := cli.main(["train", f"data.root={root}", f"run_dir={run_dir}", *overrides]):
+            raise SystemExit(failure)
 
 
 def measure(segmenter: CoSegmenter) -> None:

@@ -10,9 +10,9 @@ defaults:
   - baseline: paper
 
 method: neural # or baseline or compare, as their presets set it
-run_dir: null # train: runs/DATE_TIME; evaluate: evaluation/ beside the checkpoint
-overwrite: false # replace the run that run_dir holds
-checkpoint: null # the model that evaluate scores
+run_dir: null # train: runs/DATE_TIME, new unless one was cut short; evaluate: evaluation/ beside the checkpoint
+overwrite: false # replace the run that run_dir holds, instead of continuing it
+checkpoint: null # the model that evaluate scores, or that train starts from
 calibration: null # a calibVars.yml, in place of the estimated rig or of a scene's own file
 compare_seeds: [background, detector_sam, fcn] # each gets a row of its own with method=compare
 rounds: 4 # times to train and relabel after the seed
@@ -65,5 +65,6 @@ crf:
   iterations: 10 # 0 turns the CRF off
 
 wandb:
-  mode: offline # offline, online or disabled; only numbers and settings are logged
+  mode: offline # offline, online or disabled
   project: cosegnet
+  media: false # also log pictures of the footage, and the model's weights

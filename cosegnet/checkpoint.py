@@ -1,23 +1,20 @@
-"""The checkpoint file: tensors and plain values only, so that opening one runs no code."""
+"""The checkpoint file, which holds all that prediction needs."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from cosegnet.arrays import Shape
 from cosegnet.errors import InputError, first_line
-from cosegnet.files import replacing
 from cosegnet.fusion.trust import Trust
 from cosegnet.matching.rig import Rig
 from cosegnet.migrations import MIGRATIONS
 from cosegnet.network.model import CoSegNet
 from cosegnet.settings import PipelineSettings
+from cosegnet.tensor_files import TensorFormat
 from cosegnet.validation import validated
 
-FORMAT = "cosegnet-checkpoint"
-FORMAT_VERSION = 3
+FORMAT = TensorFormat("checkpoint", version=3)
 _BUILT_IN_MATCHER: dict[str, Any] = {"_target_": None, "options": {}}
 
 
@@ -45,8 +42,6 @@ class Checkpoint:
         settings["matcher"] |= _BUILT_IN_MATCHER
         settings["network"]["weights"] = None  # it may be a private path, and is not needed again
         contents = {
-            "format": FORMAT,
-            "format_version": FORMAT_VERSION,
             "settings": settings,
             "weights": {name: value.cpu() for name, value in self.network.state_dict().items()},
             "rig": asdict(self.rig) if self.rig else None,
@@ -55,14 +50,13 @@ class Checkpoint:
             "round": self.round,
             "test_frames": self.test_frames,
         }
-        with replacing(path) as unfinished, unfinished.open("wb") as file:
-            torch.save(contents, file)
+        FORMAT.write(path, contents)
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
-        contents = _read(path)
+        contents = FORMAT.read(path)
         try:
-            for version in range(contents["format_version"], FORMAT_VERSION):
+            for version in range(contents["format_version"], FORMAT.version):
                 MIGRATIONS[version](contents)
             # Whatever the file says, it does not get to name code.
             contents["settings"]["matcher"] |= _BUILT_IN_MATCHER
@@ -76,20 +70,3 @@ class Checkpoint:
             return cls(settings, network, rig, trust, *run, cameras)
         except (InputError, KeyError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"cannot use the checkpoint {path}: {first_line(error)}") from None
-
-
-def _read(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise InputError(f"the checkpoint {path} is not a file")
-    try:
-        contents = torch.load(path, map_location="cpu", weights_only=True)
-    except Exception:  # a damaged or foreign file fails in many ways
-        contents = None
-    if not isinstance(contents, dict) or contents.get("format") != FORMAT:
-        raise InputError(f"{path} is damaged or not a cosegnet checkpoint")
-    if contents.get("format_version") not in range(1, FORMAT_VERSION + 1):
-        raise InputError(
-            f"{path} has format version {contents.get('format_version')}, and this cosegnet reads "
-            f"up to version {FORMAT_VERSION}; upgrade cosegnet"
-        )
-    return contents

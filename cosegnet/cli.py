@@ -79,13 +79,16 @@ def _experiment(options: argparse.Namespace, overrides: list[str]) -> list[str]:
         from cosegnet.baseline.comparison.table import compare
 
         return compare(settings, overrides)
-    if options.command == "train":
-        from cosegnet.training.loop import train
+    from cosegnet.team import joined_team
 
-        return train(overrides)
-    from cosegnet.commands.evaluate import evaluate
+    with joined_team(settings.device) as team:
+        if options.command == "train":
+            from cosegnet.training.run import train
 
-    return evaluate(overrides)
+            return train(settings, overrides, team)
+        from cosegnet.commands.evaluate import evaluate
+
+        return evaluate(settings, overrides, team)
 
 
 def _inspect(options: argparse.Namespace, overrides: list[str]) -> list[str]:

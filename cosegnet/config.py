@@ -69,6 +69,10 @@ def run_settings(overrides: Sequence[str] = ()) -> RunSettings:
     settings.seed = validated(schema, config.seed, "seed.")
     if settings.sync.drift and settings.sync.offset is None:
         raise InputError("sync.drift needs sync.offset; leave both out to have them estimated")
+    # A preset speaks for its own data only. For anybody else's, it is the user who must ask.
+    is_users_own = settings.data.root or settings.data.color or settings.checkpoint
+    if is_users_own and not any(re.match(r"\+*wandb\b.*\bmedia\s*[=:]", o) for o in overrides):
+        settings.wandb.media = False
     return settings
 
 

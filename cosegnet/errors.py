@@ -1,5 +1,11 @@
 """Failures that the user can put right. The command line prints them as one line."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+E = TypeVar("E", bound=Exception)
+
 
 class InputError(Exception):
     """A path, a setting or a download is wrong, and the job cannot go on."""
@@ -7,6 +13,20 @@ class InputError(Exception):
 
 class UnreadableFileError(InputError):
     """One file cannot be used. Jobs over many files name it and carry on."""
+
+
+def attempt(work: Callable[[], T], kinds: type[E] | tuple[type[E], ...]) -> T | E:
+    """The result or else the error, for passing from one thread or process to another."""
+    try:
+        return work()
+    except kinds as error:
+        return error
+
+
+def unwrapped(outcome: T | Exception) -> T:
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
 
 
 def first_line(error: BaseException) -> str:

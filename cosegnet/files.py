@@ -1,27 +1,75 @@
 """Writing files without leaving half of one behind, or harming the job's own input."""
 
+import errno
+import json
+import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from cosegnet.errors import InputError
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_UNFINISHED = ".unfinished-"
+
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A hidden path for a file or folder, which replaces `path` only if the block ends well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+def replacing(path: Path, durable: bool = False) -> Iterator[Path]:
+    """A hidden path for a file or folder, which replaces `path` only if the block ends well.
+
+    A `durable` one is on the disk by then, so that not even a power cut leaves half of it.
+    """
+    unfinished = path.with_name(f"{_UNFINISHED}{uuid.uuid4().hex}{path.suffix}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield unfinished
+        if durable:
+            flush(unfinished)
         if unfinished.is_dir() and path.is_dir():
             shutil.rmtree(path)
         unfinished.replace(path)
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        advice = "Make room and give the command again; what was saved before is unharmed"
+        raise InputError(f"the disk is full: cannot write {path} ({error}). {advice}") from None
     finally:
-        shutil.rmtree(unfinished, ignore_errors=True)
-        unfinished.unlink(missing_ok=True)
+        if unfinished.is_dir():
+            shutil.rmtree(unfinished, ignore_errors=True)
+        elif unfinished.exists():
+            unfinished.unlink()
+
+
+def flush(path: Path) -> None:
+    """Wait until a file, or every file under a folder, is on the disk."""
+    for one in filter(Path.is_file, (path, *path.rglob("*"))):
+        with one.open("rb+") as file:
+            os.fsync(file.fileno())
+
+
+def remove_unfinished(folder: Path) -> None:
+    """Remove the files that a killed process was writing into `folder`."""
+    for path in folder.glob(f"{_UNFINISHED}*"):
+        path.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path, durable=True) as unfinished:
+        unfinished.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def write_json(path: Path, values: Any) -> None:
+    write_text(path, json.dumps(values, indent=2) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise InputError(f"{path} is damaged") from None
 
 
 def check_apart(inputs: Iterable[Path | str | None], outputs: Iterable[Path]) -> None:

@@ -12,13 +12,14 @@ from cosegnet.data.images import Frame, ThermalReading, load_frame
 from cosegnet.data.pairs import ModelForPair, Pair, by_recording
 from cosegnet.data.reader import PairReader
 from cosegnet.data.video import Source
-from cosegnet.errors import UnreadableFileError
+from cosegnet.errors import UnreadableFileError, attempt
 from cosegnet.matching.rig import Rig
 from cosegnet.matching.rig_estimation import RIG_PAIRS
 from cosegnet.network.predictor import Predictor
 from cosegnet.pipeline import CoSegmenter
 from cosegnet.polarity import checked_reading
 from cosegnet.segmentation import Segmentation
+from cosegnet.team import Team
 from cosegnet.threads import in_order, worker_count
 from cosegnet.views import PersonModel, View, Views
 
@@ -59,13 +60,20 @@ def segment_pairs(
     pairs: Sequence[Pair],
     description: str | None,
     seed_for: ModelForPair | None = None,
+    team: Team | None = None,
 ) -> Iterator[tuple[Pair, Segmentation]]:
-    """Segment each readable pair. With `seed_for`, a seed stands in for the segmenter's model."""
+    """Segment each readable pair. With `seed_for`, a seed stands in for the segmenter's model.
+
+    In a `team`, this process gets only its share, with the rig that the whole recording gives.
+    """
+    recordings = by_recording(pairs)
+    share = team.share(pairs) if team else pairs
     segmentations = chain.from_iterable(
-        _segment_recording(segmenter, reader, part, seed_for)
-        for part in by_recording(pairs).values()
+        _segment_recording(segmenter, reader, recordings[name], part, seed_for)
+        for name, part in by_recording(share).items()
     )
-    return _with_progress(segmentations, len(pairs), description, "pair")
+    is_silent = team and not team.leads
+    return _with_progress(segmentations, len(share), None if is_silent else description, "pair")
 
 
 def segment_images(
@@ -85,9 +93,13 @@ def segment_images(
 
 
 def _segment_recording(
-    segmenter: CoSegmenter, reader: PairReader, pairs: Sequence[Pair], seed_for: ModelForPair | None
+    segmenter: CoSegmenter,
+    reader: PairReader,
+    recording: Sequence[Pair],
+    pairs: Sequence[Pair],
+    seed_for: ModelForPair | None,
 ) -> Iterator[tuple[Pair, Segmentation]]:
-    fitted = fitted_to_footage(segmenter, reader, pairs) if len(pairs) > 1 else segmenter
+    fitted = fitted_to_footage(segmenter, reader, recording) if len(recording) > 1 else segmenter
 
     def load(pair: Pair) -> tuple[tuple[Rig, Hashable], tuple[Pair, Views[Frame]]]:
         frames = reader.load(pair)
@@ -115,10 +127,7 @@ def _stream(
     size = batch_size(segmenter.batch_device, segmenter.settings.size)
 
     def try_to_load(item: Item) -> tuple[Kind, Loaded, Item] | UnreadableFileError:
-        try:
-            return *load(item), item
-        except UnreadableFileError as error:
-            return error
+        return attempt(lambda: (*load(item), item), UnreadableFileError)
 
     def readable() -> Iterator[tuple[Kind, Loaded, Item]]:
         for loaded in in_order(try_to_load, items, worker_count(), ahead=size):

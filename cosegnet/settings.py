@@ -147,6 +147,10 @@ class TrainSettings:
     anchor: bool
     workers: int
 
+    @property
+    def passes(self) -> int:
+        return self.steps * self.accumulate
+
 
 @dataclass
 class SyntheticSettings:
@@ -218,6 +222,7 @@ class BaselineSettings:
 class WandbSettings:
     mode: str
     project: str
+    media: bool
 
 
 @dataclass

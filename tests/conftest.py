@@ -7,7 +7,7 @@ from hypothesis import settings
 
 from cosegnet.cli import main
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings, write_recordings
-from tests.support import QUICK_RUN
+from tests.support import LEARNING_RUN
 
 os.environ["WANDB_ERROR_REPORTING"] = "false"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -64,7 +64,7 @@ def pairs_root(vap_root, tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained_run(pairs_root, tmp_path_factory):
     run = tmp_path_factory.mktemp("runs") / "run"
-    overrides = [*QUICK_RUN, "rounds=2", "train.steps=150", "wandb.mode=offline"]
+    overrides = [*LEARNING_RUN, "wandb.mode=offline"]
     assert main(["train", f"data.root={pairs_root}", f"run_dir={run}", *overrides]) == 0
     return run
 

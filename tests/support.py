@@ -2,6 +2,7 @@
 
 import csv
 import json
+import struct
 from fractions import Fraction
 
 import av
@@ -23,6 +24,8 @@ QUICK_RUN = [
     "train.crop=96",
     "wandb.mode=disabled",
 ]
+# Long enough to find people.
+LEARNING_RUN = [*QUICK_RUN, "rounds=2", "train.steps=150"]
 QUICK_BASELINE = [
     "baseline.mixtures={components:[1,3],tolerances:[1e-2]}",
     "baseline.grids.random_forest={trees:[16],depth:[4,8],share:[0.2]}",
@@ -42,6 +45,10 @@ def touch(root, *names):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).touch()
     return Views(root / "color", root / "thermal")
+
+
+def train(root, run, *overrides):
+    return main(["train", f"data.root={root}", f"run_dir={run}", *QUICK_RUN, *overrides])
 
 
 def predict(color, thermal, out, model, *more):
@@ -70,6 +77,31 @@ def write_video(path, frames, rate=25, codec="ffv1", layout=None, options=None, 
 def read_table(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def read_wandb(run_dir):
+    """The records of the only offline run, from W&B's file in the LevelDB log format."""
+    from wandb.proto.wandb_internal_pb2 import Record
+
+    (path,) = run_dir.glob("wandb/offline-run-*/*.wandb")
+    data, at, parts, records = path.read_bytes(), 7, b"", []
+    while at < len(data):
+        if (room := -at % 2**15) < 7:
+            at += room
+        _, length, kind = struct.unpack_from("<IHB", data, at)
+        parts, at = parts + data[at + 7 : at + 7 + length], at + 7 + length
+        if kind in (1, 4):  # a whole record, or the last part of one
+            records.append(Record.FromString(parts))
+            parts = b""
+    return records
+
+
+def wandb_rows(records):
+    return [
+        {item.key or ".".join(item.nested_key): json.loads(item.value_json) for item in row}
+        for record in records
+        if (row := record.history.item)
+    ]
 
 
 def pooled_iou(masks, truths):

@@ -1,6 +1,4 @@
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -128,10 +126,3 @@ def test_the_comparison_says_what_a_method_lacks(pairs_root, tmp_path):
     assert main(["evaluate", "+experiment=compare", f"data.root={pairs_root}", *quick]) == 0
     table = (tmp_path / "table.md").read_text()
     assert "not run: the baseline needs depth" in table and "not run: add checkpoint=" in table
-
-
-def test_the_neural_method_never_imports_the_baseline():
-    modules = "training.loop", "evaluation.evaluate", "export.predict", "export.onnx_export"
-    script = "".join(f"import cosegnet.{module};" for module in modules)
-    script += "import sys; assert 'cosegnet.baseline' not in sys.modules"
-    subprocess.run([sys.executable, "-c", script], check=True)

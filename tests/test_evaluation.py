@@ -1,13 +1,19 @@
 import numpy as np
 
-from cosegnet.data.decoding import write_image, write_mask
+from cosegnet.arrays import pixel_grid
+from cosegnet.data.decoding import write_mask
 from cosegnet.data.images import Frame
 from cosegnet.data.pairs import Pair, ScoredPair
 from cosegnet.data.reader import PairReader
-from cosegnet.evaluation.metrics import Overlap
+from cosegnet.evaluation.gallery import Gallery
+from cosegnet.evaluation.metrics import Overlap, mismatch
+from cosegnet.evaluation.pictures import flow_picture
 from cosegnet.evaluation.report import report_page
+from cosegnet.evaluation.rounds import RoundDetails, RoundRecord
+from cosegnet.evaluation.samples import Sample
 from cosegnet.evaluation.scoring import score
 from cosegnet.segmentation import Segmentation
+from cosegnet.team import ALONE
 from cosegnet.views import Views
 
 
@@ -17,20 +23,23 @@ def columns(start, stop):
     return mask
 
 
-def scored_example(folder, thermal_truth):
-    masks = Views(folder / "color.png", folder / "thermal.png")
-    write_mask(masks.color, columns(0, 4))
-    write_mask(masks.thermal, thermal_truth)
+def example():
     images = Views(np.zeros((4, 10, 3), np.uint8), np.zeros((4, 10), np.uint8))
-    segmentation = Segmentation(
+    return Segmentation(
         frames=images.map(lambda image: Frame(image, (4, 10))),
         unfused=Views(columns(0, 1), columns(0, 0)),
         fused=Views(columns(0, 2), columns(2, 6)),
         flows=Views(np.full((4, 10, 2), (2, 0), "f4"), np.zeros((4, 10, 2), "f4")),
         valid=Views(*np.ones((2, 4, 10), bool)),
     )
+
+
+def scored_example(folder, thermal_truth):
+    masks = Views(folder / "color.png", folder / "thermal.png")
+    write_mask(masks.color, columns(0, 4))
+    write_mask(masks.thermal, thermal_truth)
     pair, reader = Pair("a", masks), PairReader(10)
-    return score([(pair, segmentation)], [ScoredPair(pair, masks)], reader, folder, 1), reader
+    return score([(pair, example())], [ScoredPair(pair, masks)], reader), reader
 
 
 def test_scores_by_hand(tmp_path):
@@ -39,7 +48,6 @@ def test_scores_by_hand(tmp_path):
     assert [round(scores["color"][key]) for key in keys] == [50, 25, 100]
     assert [round(scores["thermal"][key]) for key in keys] == [100, 0, 33]
     assert scores["mean"]["iou"] == 75
-    assert (tmp_path / "a.jpg").is_file()
 
 
 def test_a_mask_of_the_wrong_size_is_named_and_left_out(tmp_path):
@@ -56,7 +64,34 @@ def test_empty_frames_do_not_pad_the_per_image_mean():
     assert overlap.pooled() == overlap.per_image() == 25
 
 
+def test_the_gallery_keeps_the_worst_pairs_and_draws_the_chosen_ones(tmp_path):
+    pairs = [Pair(str(index), None) for index in range(9)]
+    gallery = Gallery(pairs, tmp_path, 3)
+    for pair, error in zip(pairs, (5, 0, 70, None, 20, 90, 10, 30, 1), strict=True):
+        gallery.add(pair, example(), error)
+    regular, worst = gallery.kept(ALONE)
+    assert sorted(path.stem for path in tmp_path.iterdir()) == ["0", "4", "8"]
+    assert [sample.name for sample in regular] == ["4"]
+    assert [sample.name for sample in worst] == ["5", "2", "7", "4"]
+
+
+def test_a_speck_is_a_smaller_mismatch_than_a_missed_person():
+    empty, speck, person = np.zeros((3, 100, 100), bool)
+    speck[0, 0], person[:40, :20] = True, True
+    assert mismatch(empty, empty) == 0 < mismatch(speck, empty) < 5 < 95 < mismatch(person, empty)
+
+
+def test_a_plain_resize_and_shift_is_white_in_the_flow_picture():
+    flow = (pixel_grid((20, 30)) + 0.5) * 2 - 0.5 - pixel_grid((20, 30)) + 7
+    flow[5:10, 5:10, 0] += 4
+    picture = flow_picture(flow, (40, 60))
+    assert picture[15, 20].tolist() == [255, 255, 255] and picture[7, 7].tolist() == [255, 0, 0]
+
+
 def test_names_in_the_report_stay_text(tmp_path):
-    write_image(tmp_path / '"><b>.jpg', np.zeros((4, 4), np.uint8))
-    page = report_page([{"round": 0, "agreement": 1, "scores": {}}], [tmp_path], "root: <i>")
-    assert "&lt;b&gt;" in page and "<b>" not in page and "<i>" not in page
+    name = '"><q onclick=x>'
+    Sample.of(name, 1, example(), Views(columns(0, 3), None)).save(tmp_path / "sample.npz")
+    sample = Sample.load(tmp_path / "sample.npz")
+    details = RoundDetails([], [sample], [sample])
+    page = report_page(name, [RoundRecord(0, 1, 2, 3, {})], lambda _: details, [], [name], name)
+    assert "<q" not in page and page.count("&quot;&gt;&lt;q onclick=x&gt;") >= 7

@@ -12,7 +12,7 @@ from cosegnet.network.folding import folded
 from cosegnet.network.model import CoSegNet, normalize
 from cosegnet.network.predictor import Predictor
 from cosegnet.pretrained import starting_network
-from cosegnet.training.averaging import Learner
+from cosegnet.training.learner import Learner
 from cosegnet.training.module import segmentation_loss
 from cosegnet.views import VIEWS
 
@@ -89,7 +89,7 @@ def test_early_layers_end_where_the_stride_grows(backbone, last_early, first_lat
 
 
 def test_the_average_forgets_the_start_and_follows_the_student():
-    learner = Learner(CoSegNet(LIGHT), average=True)
+    learner = Learner(CoSegNet(LIGHT), average=True, is_pretrained=False)
     student, mean = (
         net.heads["color"].score.bias.data for net in (learner.student, learner.network)
     )

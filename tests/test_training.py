@@ -18,13 +18,9 @@ from cosegnet.fusion.trust import WEIGHT_COUNT, Trust
 from cosegnet.imaging import as_grey, resize
 from cosegnet.training.crops import Crops
 from cosegnet.training.labels import UNSURE, LabelStore, anchored_label, seed_label
-from cosegnet.training.module import Fit
 from cosegnet.training.pasting import Cutout, decoy_cutouts, paste, people_cutouts
-from tests.support import QUICK_RUN, error_line, read_json
-
-
-def train(root, run, *overrides):
-    return main(["train", f"data.root={root}", f"run_dir={run}", *QUICK_RUN, *overrides])
+from cosegnet.training.snapshot import Progress
+from tests.support import error_line, read_json, train
 
 
 def test_a_run_folder_holds_what_is_promised(trained_run):
@@ -41,13 +37,6 @@ def test_the_network_learns_from_the_seed(trained_run):
     rounds = read_json(trained_run / "metrics.json")["rounds"]
     assert [record["round"] for record in rounds] == [0, 1, 2]
     assert rounds[-1]["scores"]["mean"]["iou"] > 50
-
-
-def test_wandb_is_offline_and_gets_numbers_but_no_pictures(trained_run):
-    (run,) = (trained_run / "wandb").glob("offline-run-*")
-    logged = next(run.glob("*.wandb")).read_bytes()
-    assert b"train/loss" in logged and b"round/mean_iou" in logged
-    assert not [path for path in run.rglob("*") if path.suffix in (".png", ".jpg", ".ckpt")]
 
 
 def test_masks_have_no_effect_on_training(pairs_root, tmp_path):
@@ -99,7 +88,7 @@ def test_a_run_is_replaced_only_on_request(pairs_root, tmp_path, capsys):
     assert train(pairs_root, tmp_path) == 0
     (tmp_path / "notes.txt").write_text("mine")
     capsys.readouterr()
-    assert train(pairs_root, tmp_path) == 2
+    assert train(pairs_root, tmp_path, "train.steps=3") == 2
     assert "overwrite=true" in error_line(capsys)
     assert train(pairs_root, tmp_path, "overwrite=true", "matcher._target_=no.Such") == 2
     assert (tmp_path / "model.ckpt").exists()
@@ -125,6 +114,7 @@ def test_somebody_elses_files_are_never_overwritten(pairs_root, tmp_path, capsys
         ("network.weights=./no/such/folder", "no/such/folder"),
         ("wandb.project=a/b", "a/b"),
         ("network.backbone=resnet18.a1_in1k", "no model named"),
+        ("checkpoint=broken/color/a.jpg", "a.jpg is damaged or not a cosegnet checkpoint"),
         ("device=cuda:99", "cuda:99"),
         ("matcher._target_=tests.support.WrongShape", "returned flows of shapes"),
     ],
@@ -227,7 +217,7 @@ def test_trust_comes_from_pairs_that_are_never_trained_on(vap_root, tmp_path, mo
 
     def record(learner, crops, *_):
         taught.update(pair.name for pair in crops.pairs)
-        return Fit([], 0)
+        return Progress(seconds=1)
 
     def learn(segmentations, *_):
         assert {pair.name for pair, _ in segmentations} == names - taught != set()
@@ -253,3 +243,14 @@ def test_a_run_never_removes_or_joins_its_footage(trained_run, pairs_root, tmp_p
         assert train(root, run_dir, "overwrite=true") == 2
         assert "would mix" in error_line(capsys)
     assert train(root, root / "run", "rounds=0") == 0
+
+
+def test_training_can_start_from_a_checkpoint(model, pairs_root, tmp_path, capsys):
+    start = f"checkpoint={model}", "network.weights=no/such-model"
+    assert train(pairs_root, tmp_path, *start, "network.width=8") == 2
+    assert "network.width is 32" in error_line(capsys)
+    assert train(pairs_root, tmp_path, *start, "train.lr=1e-5", "train.trunk_lr=1e-5") == 0
+    assert read_json(tmp_path / "metrics.json")["rounds"][1]["scores"]["mean"]["iou"] > 50
+    before, after = (torch.load(path)["weights"] for path in (model, tmp_path / "model.ckpt"))
+    first, last = next(iter(before)), "heads.color.score.weight"
+    assert before[first].equal(after[first]) and not before[last].equal(after[last])

@@ -15,3 +15,5 @@ train: # a short run gains more from many small steps
   batch_size: 8
   lr: 0.002
   trunk_lr: 0.001
+wandb:
+  media: true # only for this preset's own data

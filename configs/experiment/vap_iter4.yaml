@@ -30,3 +30,5 @@ crf:
   color_sigma: 10.0
   spatial_sigma: 3.0
   iterations: 10
+wandb:
+  media: true # only for this preset's own data

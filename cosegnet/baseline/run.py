@@ -1,13 +1,10 @@
 """The baseline's whole experiment: describe, cross-validate, score, plot, and fit on everything."""
 
-import json
-import shutil
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from cosegnet.baseline.classifier import Classifier, check_trainable
 from cosegnet.baseline.figures import overlap_table, regions_picture, write_figures
@@ -24,25 +21,48 @@ from cosegnet.data.pairs import spread
 from cosegnet.data.reader import PairReader
 from cosegnet.data.sources import data_root
 from cosegnet.errors import InputError
-from cosegnet.files import check_apart, replacing
+from cosegnet.files import check_apart, write_json
+from cosegnet.folders import JobFolder, changed_settings
 from cosegnet.polarity import reading_for
 from cosegnet.settings import RunSettings
 from cosegnet.threads import worker_count
 
 FORMAT_VERSION = 1
-_HEADER = "# cosegnet baseline folder, format version"
-_ENTRIES = ("folds", "figures", "overlays", "baseline.npz", "metrics.json", "config.yaml")
 _OVERLAYS = 24
+# No fold depends on these.
+_FREE_KEYS = ("run_dir", "overwrite", "device", "cache_dir", "wandb", "baseline.hog_svm")
+
+
+class _BaselineFolder(JobFolder):
+    KIND, FORMAT_VERSION = "baseline", FORMAT_VERSION
+    NAMES = ("folds", "figures", "overlays", "baseline.npz", "metrics.json")
+
+    def begin(self, settings: RunSettings, inputs: str) -> None:
+        """Keep the folds that are done, if they are of the same inputs."""
+        note = f"; inputs {inputs}"
+        if settings.overwrite:
+            self.clear()
+        elif (stored := self.stored_settings()) and not self.header().endswith(note):
+            changes = changed_settings(stored, settings, _FREE_KEYS)
+            self.refuse("other settings or data", changes or ["its frames or masks have changed"])
+        self.write_settings(settings, note)
 
 
 def run_baseline(settings: RunSettings) -> list[str]:
     """Returns a message for each file that had to be skipped."""
-    folder, fusions = Path(settings.run_dir or "runs/baseline"), settings.baseline.fusions
+    folder = _BaselineFolder(Path(settings.run_dir or "runs/baseline"))
+    folder.check_usable()
     root = data_root(settings.data, cache_folder(settings.cache_dir))
     reader = PairReader(settings.size, reading_for(settings.thermal))
-    earlier = _earlier_header(folder)
-    store = build_store(settings, root, reader, [folder / name for name in _ENTRIES])
-    _start(folder, earlier, settings, folds_digest(store, settings))
+    store = build_store(settings, root, reader, folder.entries)
+    with folder.locked():
+        folder.begin(settings, folds_digest(store, settings))
+        _experiment(settings, store, reader, folder.path)
+    return reader.skipped
+
+
+def _experiment(settings: RunSettings, store: Store, reader: PairReader, folder: Path) -> None:
+    fusions = settings.baseline.fusions
     samples, seed = store.samples, settings.random_seed
     decisions = out_of_fold(samples, settings.baseline, seed, folder / "folds", worker_count())
     decisions["all_regions"] = np.ones(len(samples), bool)
@@ -55,7 +75,7 @@ def run_baseline(settings: RunSettings) -> list[str]:
         "regions": counts,
         "skipped": reader.skipped,
     }
-    (folder / "metrics.json").write_text(json.dumps(record, indent=2) + "\n")
+    write_json(folder / "metrics.json", record)
     write_figures(metrics, fusions, folder / "figures")
     for frame in spread(store.frames, _OVERLAYS):
         picture = regions_picture(frame, decisions[fusions[0]][frame.regions], reader.thermal)
@@ -66,7 +86,6 @@ def run_baseline(settings: RunSettings) -> list[str]:
         classifier = Classifier.fit(samples, only_main, seed)
         Baseline(classifier, settings.baseline.regions).save(model)
     print(f"model: {model}\nplots: {folder / 'figures'}\npictures: {folder / 'overlays'}")
-    return reader.skipped
 
 
 def build_store(
@@ -89,27 +108,3 @@ def folds_digest(store: Store, settings: RunSettings) -> str:
     grids = {name: baseline.grids[name] for name in baseline.fusions}
     options = f"{FORMAT_VERSION} {baseline.mixtures} {grids} {settings.random_seed}"
     return digest([options, samples.tags, samples.sequences, *samples.descriptors.values()])[:16]
-
-
-def _earlier_header(folder: Path) -> str:
-    """The first line of an earlier run's settings. Anything else in the way is refused."""
-    header = ""
-    if (config := folder / "config.yaml").is_file():
-        with config.open(encoding="utf-8", errors="replace") as file:
-            header = file.readline(200)
-    taken = [name for name in _ENTRIES if (folder / name).exists()]
-    if taken and not header.startswith(_HEADER):
-        raise InputError(f"run_dir: {folder / taken[0]} is in the way, and is not from a baseline")
-    return header
-
-
-def _start(folder: Path, earlier: str, settings: RunSettings, inputs: str) -> None:
-    """Keep the folds that are done, if they are of the same inputs."""
-    header = f"{_HEADER} {FORMAT_VERSION}; inputs {inputs}\n"
-    if earlier and earlier != header and not settings.overwrite:
-        raise InputError(f"run_dir: {folder} holds other settings or data; add overwrite=true")
-    for path in (folder / name for name in _ENTRIES if settings.overwrite):
-        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-    with replacing(folder / "config.yaml") as unfinished:
-        text = yaml.safe_dump(asdict(settings), sort_keys=False, allow_unicode=True)
-        unfinished.write_text(header + text, encoding="utf-8")

@@ -1,20 +1,23 @@
 """`evaluate`: score one checkpoint on a folder that has masks."""
 
-import json
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from cosegnet.caching import cache_folder
 from cosegnet.checkpoint import Checkpoint
-from cosegnet.config import STAGE_KEYS, override_key, refuse_other_keys, run_settings
+from cosegnet.config import STAGE_KEYS, override_key, refuse_other_keys
 from cosegnet.data.layouts import scoring_set
 from cosegnet.data.pairing import Pairer
 from cosegnet.data.sources import data_root
 from cosegnet.errors import InputError
+from cosegnet.evaluation.gallery import Gallery
 from cosegnet.evaluation.scoring import score, score_table
+from cosegnet.files import write_json
 from cosegnet.footage import footage_reader, segment_pairs
 from cosegnet.pipeline import CoSegmenter
+from cosegnet.settings import RunSettings
+from cosegnet.team import Team
 
 FORMAT = "cosegnet-evaluation"
 FORMAT_VERSION = 1
@@ -32,17 +35,16 @@ _KEYS = (
 _MAX_OVERLAYS = 100
 
 
-def evaluate(overrides: Sequence[str]) -> list[str]:
+def evaluate(settings: RunSettings, overrides: Sequence[str], team: Team) -> list[str]:
     """Print and save the scores. Returns a message for each file that had to be skipped."""
-    settings = run_settings(overrides)
     refuse_other_keys(overrides, _KEYS, "evaluate")
     if settings.checkpoint is None:
         raise InputError("set checkpoint=RUN/model.ckpt")
     path = Path(settings.checkpoint)
     checkpoint = Checkpoint.load(path)
-    segmenter = CoSegmenter.from_checkpoint(checkpoint, overrides, settings.device)
+    segmenter = CoSegmenter.from_checkpoint(checkpoint, overrides, str(team.device))
     segmenter = segmenter.with_calibration(settings.calibration)
-    root = data_root(settings.data, cache_folder(settings.cache_dir))
+    root = team.one_first(lambda: data_root(settings.data, cache_folder(settings.cache_dir)))
     pairer = Pairer.for_run(settings, segmenter.settings.thermal.palette)
     scored = scoring_set(
         root, settings.data.split, settings.data.test_frames, checkpoint.test_frames, pairer
@@ -52,12 +54,14 @@ def evaluate(overrides: Sequence[str]) -> list[str]:
     reader.skip(*pairer.unreadable)
     # A preset's run_dir is where that preset trains.
     chosen = settings.run_dir if "run_dir" in map(override_key, overrides) else None
-    out = _cleared(Path(chosen) if chosen else path.parent / "evaluation")
+    out = team.on_leader(lambda: _cleared(Path(chosen) if chosen else path.parent / "evaluation"))
 
-    segmentations = segment_pairs(segmenter, reader, pairs, "scoring")
-    scores = score(segmentations, scored, reader, out / "overlays", _MAX_OVERLAYS)
-    if not scores:
+    segmentations = segment_pairs(segmenter, reader, pairs, "scoring", team=team)
+    gallery = Gallery(pairs, out / "overlays", _MAX_OVERLAYS)
+    if not (scores := score(segmentations, scored, reader, gallery, team)):
         raise InputError(f"nothing to score: no mask in {root} can be used")
+    if not team.leads:
+        return []
     record = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -66,7 +70,7 @@ def evaluate(overrides: Sequence[str]) -> list[str]:
         "data": str(root),
         "scores": scores,
     }
-    (out / "metrics.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+    write_json(out / "metrics.json", record)
     print(f"{score_table(scores)}\nscores: {out / 'metrics.json'}\npictures: {out / 'overlays'}")
     return reader.skipped
 

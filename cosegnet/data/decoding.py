@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from cosegnet.errors import UnreadableFileError
+from cosegnet.files import replacing
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".tif", ".tiff", ".webp"})
 ARRAY_SUFFIX = ".npy"
@@ -104,8 +105,8 @@ def encode(pixels: np.ndarray, suffix: str) -> bytes:
 
 
 def write_image(path: Path, pixels: np.ndarray) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(encode(pixels, path.suffix))
+    with replacing(path) as unfinished:
+        unfinished.write_bytes(encode(pixels, path.suffix))
 
 
 def write_mask(path: Path, mask: np.ndarray) -> None:

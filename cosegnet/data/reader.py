@@ -70,6 +70,10 @@ class PairReader:
                 errors.append(str(error))
         raise InputError(f"no readable pair among {len(pairs)}: {errors[0]}")
 
+    def skip_named(self, messages: Iterable[str]) -> None:
+        """Take over what another process, or an earlier one, had to skip."""
+        self.skip(*map(UnreadableFileError, messages))
+
     def skip(self, *errors: UnreadableFileError) -> None:
         for message in map(str, errors):
             if message not in self._skipped:

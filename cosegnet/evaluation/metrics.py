@@ -4,6 +4,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+# As a share of the image. Without it, a stray speck would be the worst mismatch there can be.
+_SMALL_AREA = 0.002
+
+
+def mismatch(a: np.ndarray, b: np.ndarray) -> float:
+    """How far two masks differ, in percent: about 100 less their IoU, and 0 if both are empty."""
+    return float(100 * np.count_nonzero(a ^ b) / (np.count_nonzero(a | b) + _SMALL_AREA * a.size))
+
 
 @dataclass
 class Overlap:
@@ -22,6 +30,10 @@ class Overlap:
     def add(self, predicted: np.ndarray, truth: np.ndarray) -> None:
         self.intersections.append(int(np.count_nonzero(predicted & truth)))
         self.unions.append(int(np.count_nonzero(predicted | truth)))
+
+    def extend(self, other: "Overlap") -> None:
+        self.intersections += other.intersections
+        self.unions += other.unions
 
     def pooled(self) -> float:
         """Over all pixels at once. With nobody there and nobody found, it is 100."""

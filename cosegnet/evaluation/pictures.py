@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from cosegnet.arrays import Shape, as_bytes, pixel_grid
+from cosegnet.evaluation.samples import Sample
 from cosegnet.imaging import as_grey, as_rgb, resize
+from cosegnet.matching.rig import to_pixels, to_unit
 from cosegnet.matching.warping import warp
-from cosegnet.segmentation import Segmentation
-from cosegnet.views import VIEWS, Views
+from cosegnet.views import Views
 
 _PREDICTED = np.array([255, 60, 60], np.uint8)
 _TRUE = (60, 255, 60)
@@ -19,8 +21,9 @@ def overlay(image: np.ndarray, mask: np.ndarray, truth: np.ndarray | None = None
     picture = as_rgb(image).copy()
     picture[mask] = picture[mask] // 2 + _PREDICTED // 2
     if truth is not None:
-        true_mask = (resize(truth.astype(np.float32), image.shape) > 0.5).astype(np.uint8)
-        outlines, _ = cv2.findContours(true_mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        outlines, _ = cv2.findContours(
+            truth.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+        )
         cv2.drawContours(picture, outlines, -1, _TRUE)
     return picture
 
@@ -33,12 +36,30 @@ def alignment_picture(images: Views[np.ndarray], flow: np.ndarray, valid: np.nda
     return picture
 
 
-def pair_picture(segmentation: Segmentation, truths: Views[np.ndarray | None]) -> np.ndarray:
+def flow_picture(flow: np.ndarray, target_shape: Shape) -> np.ndarray:
+    """Hue is direction and saturation is length, of what a plain resize and shift leave over."""
+    grid = pixel_grid(flow.shape[:2])
+    rest = grid + flow - to_pixels(to_unit(grid, flow.shape[:2]), target_shape)
+    rest = (rest - np.median(rest, axis=(0, 1))).astype(np.float32)
+    length, degrees = cv2.cartToPolar(*cv2.split(rest), angleInDegrees=True)
+    saturation = np.minimum(length / max(np.percentile(length, 99), 1), 1)
+    hsv = np.dstack([degrees, saturation, np.ones_like(length)])
+    return as_bytes(255 * cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB))
+
+
+def pair_picture(sample: Sample) -> np.ndarray:
     """Side by side: the colour mask, the thermal mask and the alignment."""
-    images = segmentation.frames.map(lambda frame: frame.image)
-    panels = [overlay(images[view], segmentation.fused[view] > 0.5, truths[view]) for view in VIEWS]
-    alignment = alignment_picture(images, segmentation.flows.color, segmentation.valid.color)
-    return side_by_side([*panels, alignment])
+    panels = map(overlay, sample.images, sample.masks, sample.truths)
+    return side_by_side([*panels, alignment_picture(sample.images, sample.flow, sample.valid)])
+
+
+def matching_pictures(sample: Sample) -> dict[str, np.ndarray]:
+    """On the colour grid: the flow, the thermal view warped by it, and that over colour."""
+    return {
+        "flow": flow_picture(sample.flow, sample.images.thermal.shape),
+        "warp": warp(sample.images.thermal, sample.flow),
+        "alignment": alignment_picture(sample.images, sample.flow, sample.valid),
+    }
 
 
 def side_by_side(panels: Sequence[np.ndarray]) -> np.ndarray:

@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from cosegnet.data.pairs import Pair
+from cosegnet.evaluation.metrics import mismatch
 from cosegnet.segmentation import Segmentation
 from cosegnet.tables import write_table
 
 HEADER = ("name", "disagreement", "color_only", "thermal_only", "both", "color", "thermal")
-# As a share of the image. Without it, a speck that only one view sees would head the list.
-_SMALL_AREA = 0.002
 
 
 @dataclass
@@ -21,12 +20,15 @@ class Review:
     def add(self, pair: Pair, segmentation: Segmentation) -> None:
         color, thermal = segmentation.own_masks
         masks = color & ~thermal, thermal & ~color, color & thermal
-        shares = [np.count_nonzero(mask) / mask.size for mask in masks]
-        self._rows.append((sum(shares[:2]) / (sum(shares) + _SMALL_AREA), pair, shares))
+        shares = [100 * np.count_nonzero(mask) / mask.size for mask in masks]
+        self._rows.append((mismatch(color, thermal), pair, shares))
+
+    def extend(self, other: "Review") -> None:
+        self._rows += other._rows
 
     def write(self, path: Path) -> None:
         rows = (
-            (pair.name, *(round(100 * s, 3) for s in (score, *shares)), *map(str, pair.paths))
+            (pair.name, *(round(value, 3) for value in (score, *shares)), *map(str, pair.paths))
             for score, pair, shares in sorted(self._rows, key=lambda row: -row[0])
         )
         write_table(path, HEADER, rows)

@@ -1,21 +1,25 @@
-"""Scoring segmentations against true masks. No other module opens a mask."""
+"""Scoring segmentations against true masks. No other module decodes a mask."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cosegnet.data.decoding import read_instances, write_image
+from cosegnet.data.decoding import read_instances
 from cosegnet.data.images import Frame
-from cosegnet.data.pairs import Pair, ScoredPair, spread
+from cosegnet.data.pairs import Pair, ScoredPair
 from cosegnet.data.reader import PairReader
 from cosegnet.errors import UnreadableFileError
-from cosegnet.evaluation.metrics import Overlap
-from cosegnet.evaluation.pictures import pair_picture
+from cosegnet.evaluation.gallery import Gallery
+from cosegnet.evaluation.metrics import Overlap, mismatch
+from cosegnet.evaluation.samples import Truths
 from cosegnet.matching.warping import warp
 from cosegnet.segmentation import Segmentation, full_size
+from cosegnet.team import ALONE, Team
 from cosegnet.views import VIEWS, Views
 
 Scores = dict[str, Any]
@@ -28,34 +32,71 @@ _COLUMNS = {
 }
 
 
-def score(
-    segmentations: Iterable[tuple[Pair, Segmentation]],
-    scored: Sequence[ScoredPair],
-    reader: PairReader,
-    overlay_folder: Path,
-    overlay_count: int,
-) -> Scores:
-    """Person IoU in percent, as `docs/files.md` lays out. Some pairs also get a picture."""
-    mask_paths = {item.pair: item.masks for item in scored}
-    pictured = {item.pair for item in spread(scored, overlay_count)}
-    overlaps: dict[tuple[str, str], Overlap] = defaultdict(Overlap)
-    for pair, segmentation in segmentations:
-        truths = Views(
-            *(_truth(mask_paths[pair][view], segmentation.frames[view], reader) for view in VIEWS)
-        )
+@dataclass
+class Scorer:
+    """Counts pair by pair, so that the counts of several processes add up."""
+
+    _overlaps: dict[tuple[str, str], Overlap] = field(default_factory=lambda: defaultdict(Overlap))
+
+    def add(self, segmentation: Segmentation, truths: Truths) -> float | None:
+        """Returns the pair's mean mismatch with its true masks, if it has any."""
+        mismatches = []
         for view in VIEWS:
             truth, other_truth = truths[view], truths.opposite(view)
             if truth is None:
                 continue
-            overlaps[view, "iou"].add(segmentation.full_mask(view), truth)
+            self._overlaps[view, "iou"].add(mask := segmentation.full_mask(view), truth)
+            mismatches.append(mismatch(mask, truth))
             unfused = full_size(segmentation.unfused[view], truth.shape) > 0.5
-            overlaps[view, "iou_unfused"].add(unfused, truth)
+            self._overlaps[view, "iou_unfused"].add(unfused, truth)
             if other_truth is not None:
                 carried = warp(other_truth.astype(np.float32), segmentation.full_flow(view)) > 0.5
-                overlaps[view, "iou_carried"].add(carried, truth)
-        if pair in pictured:
-            write_image(overlay_folder / f"{pair.name}.jpg", pair_picture(segmentation, truths))
-    return _reduced(overlaps)
+                self._overlaps[view, "iou_carried"].add(carried, truth)
+        return float(np.mean(mismatches)) if mismatches else None
+
+    def extend(self, other: "Scorer") -> None:
+        for key, overlap in other._overlaps.items():
+            self._overlaps[key].extend(overlap)
+
+    def scores(self) -> Scores:
+        scores: Scores = {}
+        for (view, key), overlap in sorted(self._overlaps.items()):
+            scores.setdefault(view, {})[key] = overlap.pooled()
+            if key == "iou":
+                scores[view]["iou_per_image"] = overlap.per_image()
+                scores[view]["images"] = len(overlap.unions)
+        if len(scores) == len(VIEWS):
+            shared = [key for key in _COLUMNS if key in scores["color"]]
+            scores["mean"] = {
+                key: (scores["color"][key] + scores["thermal"][key]) / 2 for key in shared
+            }
+        return scores
+
+
+def score(
+    segmentations: Iterable[tuple[Pair, Segmentation]],
+    scored: Sequence[ScoredPair],
+    reader: PairReader,
+    gallery: Gallery | None = None,
+    team: Team = ALONE,
+) -> Scores:
+    """Person IoU in percent, as `docs/files.md` lays out, over all the `team`'s segmentations."""
+    mask_paths = {item.pair: item.masks for item in scored}
+
+    def score_share() -> tuple[Scorer, list[str]]:
+        scorer = Scorer()
+        for pair, segmentation in segmentations:
+            truths = Views(*map(partial(_truth, reader), mask_paths[pair], segmentation.frames))
+            error = scorer.add(segmentation, truths)
+            if gallery:
+                gallery.add(pair, segmentation, error, truths)
+        return scorer, reader.skipped
+
+    total = Scorer()
+    for scorer, skipped in team.gather(score_share):
+        total.extend(scorer)
+        reader.skip_named(skipped)
+    return total.scores()
 
 
 def score_table(scores: Scores) -> str:
@@ -65,7 +106,7 @@ def score_table(scores: Scores) -> str:
     return "\n".join(f"{row[0]:<8}" + "".join(f"{cell:>17}" for cell in row[1:]) for row in rows)
 
 
-def _truth(path: Path | None, frame: Frame, reader: PairReader) -> np.ndarray | None:
+def _truth(reader: PairReader, path: Path | None, frame: Frame) -> np.ndarray | None:
     if path is None:
         return None
     try:
@@ -73,17 +114,3 @@ def _truth(path: Path | None, frame: Frame, reader: PairReader) -> np.ndarray | 
     except UnreadableFileError as error:
         reader.skip(error)
         return None
-
-
-def _reduced(overlaps: dict[tuple[str, str], Overlap]) -> Scores:
-    scores: Scores = {}
-    for (view, key), overlap in sorted(overlaps.items()):
-        scores.setdefault(view, {})[key] = overlap.pooled()
-        if key == "iou":
-            scores[view] |= {"iou_per_image": overlap.per_image(), "images": len(overlap.unions)}
-    if len(scores) == len(VIEWS):
-        shared = [key for key in _COLUMNS if key in scores["color"]]
-        scores["mean"] = {
-            key: (scores["color"][key] + scores["thermal"][key]) / 2 for key in shared
-        }
-    return scores

@@ -10,7 +10,6 @@ import numpy as np
 from cosegnet.caching import digest
 from cosegnet.data.decoding import read_probability, write_probability
 from cosegnet.errors import UnreadableFileError
-from cosegnet.files import replacing
 from cosegnet.views import PersonModel, View
 
 # Raise this when a seed's code changes what it returns.
@@ -39,7 +38,6 @@ class CachedSeed:
         try:
             return read_probability(path)
         except UnreadableFileError:
-            with replacing(path) as unfinished:
-                write_probability(unfinished, ask(self._seed()))
+            write_probability(path, ask(self._seed()))
             # Reading it back makes the first answer equal to every later one.
             return read_probability(path)

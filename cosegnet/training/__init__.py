@@ -1,1 +1,1 @@
-"""The Lightning module, the label store and the outer loop."""
+"""The outer loop, and all that lets a long run be resumed, shared out and followed."""

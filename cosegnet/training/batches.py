@@ -6,6 +6,7 @@ from typing import Any
 
 from torch.utils.data import DataLoader
 
+from cosegnet.team import Team
 from cosegnet.threads import in_order
 from cosegnet.training.crops import Crops
 
@@ -14,10 +15,14 @@ _PIXELS_AHEAD = 2**22
 
 
 class Batches:
-    def __init__(self, crops: Crops) -> None:
-        settings = crops.settings
-        self._loader = DataLoader(crops, settings.batch_size, num_workers=settings.workers)
-        self._ahead = max(_PIXELS_AHEAD // (2 * settings.batch_size * settings.crop**2), 1)
+    """This process's share of each pass from `first_pass` on. Together they are the whole batch."""
+
+    def __init__(self, crops: Crops, first_pass: int, team: Team) -> None:
+        settings, size = crops.settings, crops.settings.batch_size
+        starts = range(first_pass * size, len(crops), size)
+        shares = [list(team.share(range(start, start + size))) for start in starts]
+        self._loader = DataLoader(crops, batch_sampler=shares, num_workers=settings.workers)
+        self._ahead = max(_PIXELS_AHEAD // (2 * size * settings.crop**2), 1)
         self.seconds_waited = 0.0
 
     def __len__(self) -> int:

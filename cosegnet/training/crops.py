@@ -65,7 +65,7 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
         self._order = self._pair_order()
 
     def __len__(self) -> int:
-        return self.settings.steps * self.settings.accumulate * self.settings.batch_size
+        return self.settings.passes * self.settings.batch_size
 
     def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         random = np.random.default_rng([*self.entropy, 1, index])

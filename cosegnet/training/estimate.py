@@ -3,29 +3,28 @@
 import random
 import time
 from collections.abc import Callable
+from copy import deepcopy
 
-from cosegnet.data.pairs import Dataset, ModelForPair, Pair
-from cosegnet.data.reader import PairReader
-from cosegnet.network.model import CoSegNet
+import torch
+
+from cosegnet.data.pairs import Pair
 from cosegnet.pipeline import CoSegmenter
-from cosegnet.settings import RunSettings
-from cosegnet.training.module import seconds_a_pass
+from cosegnet.settings import TrainSettings
+from cosegnet.training.learner import Learner
+from cosegnet.training.loop import OuterLoop
+from cosegnet.views import VIEWS
 
 # Measured: a round's 16-bit PNGs for one view, over that view's pixels.
 _BYTES_A_PIXEL = 0.7
+_SAMPLE_BYTES_A_PIXEL = 25  # all those of a round
+_SNAPSHOT_IN_MODELS = 4
 
 
-def estimate_run(
-    settings: RunSettings,
-    dataset: Dataset,
-    reader: PairReader,
-    segmenter: CoSegmenter,
-    seed_for: ModelForPair,
-    network: CoSegNet,
-) -> tuple[float, float]:
-    """The seconds that the run will take, and the bytes in its folder."""
+def estimate_run(loop: OuterLoop, rounds_done: int) -> tuple[float, float]:
+    """The seconds that the remaining rounds will take, and the bytes that they will write."""
+    settings, dataset, segmenter = loop.settings, loop.inputs.dataset, loop.segmenter
     # Any fixed pair would be in the seed cache from the second start on, and so seem free.
-    readable = reader.readable(random.sample(dataset.train, len(dataset.train)))
+    readable = loop.reader.readable(random.sample(dataset.train, len(dataset.train)))
     first = next(readable)
     second, visited = next(readable, first), len(dataset.train) + len(dataset.scored)
 
@@ -36,12 +35,28 @@ def estimate_run(
             trial.segment([timed], trial.rig or trial.rig_for(timed))
         return time.monotonic() - start
 
-    seconds = visited * seconds_a_pair(lambda pair: segmenter.with_seed(seed_for(pair)))
+    seconds, left = 0.0, settings.rounds + 1 - rounds_done
     pixels = sum(len(frame.image) * frame.image.shape[1] for frame in second[1])
-    size = (settings.rounds + 1) * len(dataset.train) * pixels * _BYTES_A_PIXEL
-    if settings.rounds:
-        passes = settings.train.steps * settings.train.accumulate
-        training = passes * seconds_a_pass(network, settings.train)
-        seconds += settings.rounds * (training + visited * seconds_a_pair(lambda _: segmenter))
-        size += (settings.rounds + 1) * sum(v.nbytes for v in network.state_dict().values())
-    return seconds, size
+    size = left * pixels * (len(dataset.train) * _BYTES_A_PIXEL + _SAMPLE_BYTES_A_PIXEL)
+    if not rounds_done:
+        seed_for = loop.inputs.training_seed
+        seconds += visited * seconds_a_pair(lambda pair: segmenter.with_seed(seed_for(pair)))
+    if trainings := min(left, settings.rounds):
+        training = settings.train.passes * _seconds_a_pass(loop.learner, settings.train)
+        seconds += trainings * (training + visited * seconds_a_pair(lambda _: segmenter))
+        model = sum(value.nbytes for value in loop.learner.network.state_dict().values())
+        size += (trainings + 1 + _SNAPSHOT_IN_MODELS) * model
+    return seconds / loop.team.size, size
+
+
+def _seconds_a_pass(learner: Learner, settings: TrainSettings) -> float:
+    """Time a copy of the network on blank crops."""
+    trial = Learner(deepcopy(learner.student), False, learner.is_pretrained)
+    network = trial.start_training(settings.frozen_stride)
+    shape = 2 * settings.batch_size, settings.crop, settings.crop, 3
+    images = torch.zeros(shape, device=network.device).permute(0, 3, 1, 2)
+    for _ in range(2):  # the first pass also sets up the kernels
+        start = time.monotonic()
+        network(images, VIEWS).mean().backward()
+        images[0, 0, 0, 0].item()  # waits for the device
+    return time.monotonic() - start

@@ -3,12 +3,15 @@
 A label of exactly `UNSURE` takes no part in the loss.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from cosegnet.data.decoding import read_probability, write_probability
+from cosegnet.data.pairs import Pair
+from cosegnet.errors import InputError
 from cosegnet.matching.warping import warp
 from cosegnet.segmentation import Segmentation
 from cosegnet.views import VIEWS, View, Views, each_view
@@ -27,10 +30,19 @@ class LabelStore:
 
     def write(self, name: str, probabilities: Views[np.ndarray]) -> None:
         for view in VIEWS:
-            write_probability(self.folder / view / f"{name}.png", probabilities[view])
+            write_probability(self._path(name, view), probabilities[view])
 
     def read(self, name: str) -> Views[np.ndarray]:
-        return each_view(lambda view: read_probability(self.folder / view / f"{name}.png"))
+        return each_view(lambda view: read_probability(self._path(name, view)))
+
+    def among(self, pairs: Sequence[Pair]) -> list[Pair]:
+        """Those that are stored here, which are the ones that could be read."""
+        if not (stored := [pair for pair in pairs if self._path(pair.name, "color").exists()]):
+            raise InputError(f"the run cannot go on without the files that were in {self.folder}")
+        return stored
+
+    def _path(self, name: str, view: View) -> Path:
+        return self.folder / view / f"{name}.png"
 
 
 def votes(segmentation: Segmentation, view: View) -> np.ndarray:

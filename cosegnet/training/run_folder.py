@@ -1,39 +1,101 @@
-"""The folder that a training run writes; `docs/files.md` describes it."""
+"""The folder that a training run writes; `docs/files.md` describes it.
 
-import json
+A round works only inside its own `rounds/N`. It counts once `metrics.json` lists it, and only then
+do its results move to the top. So a run can be killed at any moment.
+"""
+
 import shutil
 from dataclasses import asdict, dataclass
+from itertools import count, takewhile
 from pathlib import Path
-from typing import Any
 
-import yaml
-
-from cosegnet.data.pairs import Dataset
 from cosegnet.errors import InputError
 from cosegnet.evaluation.report import report_page
-from cosegnet.files import replacing
-from cosegnet.settings import RunSettings
+from cosegnet.evaluation.rounds import RoundDetails, RoundRecord
+from cosegnet.evaluation.samples import Sample
+from cosegnet.files import flush, read_json, remove_unfinished, replacing, write_json, write_text
+from cosegnet.folders import JobFolder
 from cosegnet.training.labels import LabelStore
 
-FORMAT_VERSION = 1
-_HEADER = "# cosegnet run folder, format version"
-_ENTRIES = (
-    "model.ckpt",
-    "metrics.json",
-    "split.json",
-    "report.html",
-    "review.csv",
-    "labels",
-    "rounds",
-    "evaluation",
-    "wandb",
-    "config.yaml",  # last, so that a folder that is half cleared is still known as a run
-)
+_METRICS_VERSION = 1
 
 
 @dataclass(frozen=True)
-class RunFolder:
+class RoundFolder:
     path: Path
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "model.ckpt"
+
+    @property
+    def snapshot(self) -> Path:
+        return self.path / "snapshot.pt"
+
+    @property
+    def labels(self) -> LabelStore:
+        return LabelStore(self.path / "labels")
+
+    @property
+    def guesses(self) -> LabelStore:
+        """Each view's own probabilities, before fusion."""
+        return LabelStore(self.path / "unfused")
+
+    @property
+    def masks(self) -> Path:
+        return self.path / "masks"
+
+    @property
+    def review(self) -> Path:
+        return self.path / "review.csv"
+
+    @property
+    def overlays(self) -> Path:
+        return self.path / "overlays"
+
+    def write_details(self, details: RoundDetails) -> None:
+        write_json(self.path / "losses.json", details.losses)
+        for kind, samples in (("regular", details.regular), ("worst", details.worst)):
+            for index, sample in enumerate(samples):
+                sample.save(self._sample(kind, index))
+
+    def losses(self) -> list[float]:
+        path = self.path / "losses.json"
+        return read_json(path) if path.exists() else []
+
+    def details(self) -> RoundDetails:
+        """Empty for a round of format version 1."""
+
+        def samples(kind: str) -> list[Sample]:
+            paths = (self._sample(kind, index) for index in count())
+            return [Sample.load(path) for path in takewhile(Path.exists, paths)]
+
+        return RoundDetails(self.losses(), samples("regular"), samples("worst"))
+
+    def clear_results(self) -> None:
+        """Remove what an attempt that was cut short had labelled, but not what it had learned."""
+        remove_unfinished(self.path)
+        for name in ("labels", "unfused", "masks", "overlays", "samples"):
+            shutil.rmtree(self.path / name, ignore_errors=True)
+
+    def _sample(self, kind: str, index: int) -> Path:
+        return self.path / "samples" / f"{kind}_{index}.npz"
+
+
+class RunFolder(JobFolder):
+    KIND, FORMAT_VERSION = "run", 2
+    NAMES = (
+        "metrics.json",
+        "rounds",
+        "model.ckpt",
+        "labels",
+        "review.csv",
+        "report.html",
+        "evaluation",
+        "wandb",
+        "split.json",
+        "identity.json",
+    )
 
     @property
     def checkpoint(self) -> Path:
@@ -48,71 +110,59 @@ class RunFolder:
         return self.path / "report.html"
 
     @property
-    def review(self) -> Path:
-        return self.path / "review.csv"
-
-    @property
     def spool(self) -> Path:
         """Decoded video frames, only while the run lasts."""
         return self.path / "rounds" / "frames"
 
-    @property
-    def entries(self) -> list[Path]:
-        """All that a run writes, and that overwriting it removes."""
-        return [self.path / name for name in _ENTRIES]
+    def round(self, number: int) -> RoundFolder:
+        return RoundFolder(self.path / "rounds" / str(number))
 
-    def round_checkpoint(self, number: int) -> Path:
-        return self._round(number) / "model.ckpt"
+    def results(self) -> tuple[list[RoundRecord], list[str]]:
+        """The finished rounds, and the files that they skipped."""
+        if not (path := self.path / "metrics.json").exists():
+            return [], []
+        metrics = read_json(path)
+        try:
+            return [RoundRecord(**record) for record in metrics["rounds"]], metrics["skipped"]
+        except (KeyError, TypeError):
+            raise InputError(f"{path} is damaged") from None
 
-    def round_labels(self, number: int) -> LabelStore:
-        return LabelStore(self._round(number) / "labels")
+    def commit(self, records: list[RoundRecord], skipped: list[str]) -> None:
+        """Count the last of `records` as finished."""
+        flush(self.round(records[-1].round).path)
+        rounds = [asdict(record) for record in records]
+        metrics = {"format_version": _METRICS_VERSION, "rounds": rounds, "skipped": skipped}
+        write_json(self.path / "metrics.json", metrics)
+        self.publish()
 
-    def round_guesses(self, number: int) -> LabelStore:
-        """Each view's own probabilities, before fusion."""
-        return LabelStore(self._round(number) / "unfused")
-
-    def round_overlays(self, number: int) -> Path:
-        return self._round(number) / "overlays"
-
-    def check_free(self, overwrite: bool) -> None:
-        """Refuse to lose anything that the user has not given up."""
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"run_dir: {self.path} is not a folder")
-        if not (taken := self._existing()):
+    def publish(self) -> None:
+        """Bring the top of the folder up to the last finished round, unless it is there."""
+        remove_unfinished(self.path)
+        records, skipped = self.results()
+        if not records or not (last := self.round(records[-1].round)).masks.exists():
             return
-        config = self.path / "config.yaml"
-        if not (config.is_file() and config.read_bytes().startswith(_HEADER.encode())):
-            raise InputError(f"run_dir: {taken[0]} is in the way, and is not from a cosegnet run")
-        if not overwrite:
-            raise InputError(f"run_dir: {self.path} holds a run; add overwrite=true to replace it")
+        before = self.round(records[-1].round - 1)
+        before.snapshot.unlink(missing_ok=True)
+        if last.checkpoint.exists():
+            with replacing(self.checkpoint, durable=True) as unfinished:
+                shutil.copyfile(last.checkpoint, unfinished)
+        self._write_report(records, skipped)
+        # The earlier ones are put away, not removed: somebody may have corrected them.
+        _move_up(last.review, self.path / "review.csv", before.review)
+        _move_up(last.masks, self.final_labels, before.masks)
 
-    def start(self, settings: RunSettings, dataset: Dataset) -> None:
-        for entry in self._existing():
-            if entry.is_dir() and not entry.is_symlink():
-                shutil.rmtree(entry)
-            else:
-                entry.unlink()
-        self.path.mkdir(parents=True, exist_ok=True)
-        config = yaml.safe_dump(asdict(settings), sort_keys=False, allow_unicode=True)
-        self._write("config.yaml", f"{_HEADER} {FORMAT_VERSION}\n{config}")
-        train, scored = dataset.train, [item.pair for item in dataset.scored]
-        self._write_json("split.json", train=[p.name for p in train], test=[p.name for p in scored])
+    def _write_report(self, records: list[RoundRecord], skipped: list[str]) -> None:
+        losses = [loss for record in records for loss in self.round(record.round).losses()]
+        name, config = self.path.resolve().name, self.config.read_text(encoding="utf-8")
+        page = report_page(
+            name, records, lambda number: self.round(number).details(), losses, skipped, config
+        )
+        write_text(self.report, page)
 
-    def write_results(self, rounds: list[dict[str, Any]], skipped: list[str]) -> None:
-        self._write_json("metrics.json", rounds=rounds, skipped=skipped)
-        overlays = [self.round_overlays(record["round"]) for record in rounds]
-        config = (self.path / "config.yaml").read_text(encoding="utf-8")
-        self._write(self.report.name, report_page(rounds, overlays, config))
 
-    def _round(self, number: int) -> Path:
-        return self.path / "rounds" / str(number)
-
-    def _existing(self) -> list[Path]:
-        return [entry for entry in self.entries if entry.exists()]
-
-    def _write_json(self, name: str, **values: Any) -> None:
-        self._write(name, json.dumps({"format_version": FORMAT_VERSION, **values}, indent=2) + "\n")
-
-    def _write(self, name: str, text: str) -> None:
-        with replacing(self.path / name) as unfinished:
-            unfinished.write_text(text, encoding="utf-8", errors="backslashreplace")
+def _move_up(new: Path, place: Path, shelf: Path) -> None:
+    if new.exists():
+        if place.exists():
+            shelf.parent.mkdir(exist_ok=True)
+            place.rename(shelf)
+        new.rename(place)

@@ -4,19 +4,22 @@ The pairs must be ones that the network was not trained on. On the others even a
 only memorised them, as the colour head does by night, looks reliable.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
 from scipy import optimize
 
 from cosegnet.data.pairs import Pair
+from cosegnet.errors import InputError
 from cosegnet.fusion.fuser import Fuser
 from cosegnet.fusion.trust import WEIGHT_COUNT, Trust, conditions
 from cosegnet.imaging import resize
 from cosegnet.matching.warping import on_grid_of
 from cosegnet.segmentation import Segmentation
+from cosegnet.settings import FusionSettings
 from cosegnet.training.labels import LabelStore, is_sure
 from cosegnet.views import VIEWS, View, Views
 
@@ -51,6 +54,22 @@ def held_out(pairs: Sequence[T]) -> list[T]:
         return []
     runs = _RUNS_HELD_OUT * _ONE_IN
     return [p for i, p in enumerate(pairs) if i * runs // len(pairs) % _ONE_IN == _ONE_IN // 2]
+
+
+def pairs_for_trust(
+    pairs: Sequence[Pair], seed: LabelStore, own: Container[Pair], settings: FusionSettings
+) -> list[Pair]:
+    """The pairs to keep out of training: none where people are so rare that it needs them more."""
+
+    def with_people(some: Iterable[Pair]) -> Iterator[Pair]:
+        return (pair for pair in some if any((p > 0.5).any() for p in seed.read(pair.name)))
+
+    spare = {pair for pair in held_out(pairs) if pair not in own and settings.learns_trust}
+    spared = len(list(with_people(spare)))
+    taught = len(list(islice(with_people(p for p in pairs if p not in spare), spared + 1)))
+    if not spared + taught:
+        raise InputError(f"the seed found nobody to learn from in {len(pairs)} pairs")
+    return [pair for pair in pairs if pair in spare] if taught > spared else []
 
 
 def fit_trust(

@@ -1,0 +1,96 @@
+"""Storing a round's segmentations of the training pairs, as masks and as the next labels."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cosegnet.data.decoding import write_mask
+from cosegnet.data.pairs import Pair
+from cosegnet.data.reader import PairReader
+from cosegnet.evaluation.gallery import Gallery
+from cosegnet.evaluation.metrics import Overlap, mismatch
+from cosegnet.evaluation.review import Review
+from cosegnet.seeds.own.seed import OwnLabels
+from cosegnet.segmentation import Segmentation
+from cosegnet.team import Team
+from cosegnet.training.labels import anchored_label, seed_label, votes
+from cosegnet.training.run_folder import RunFolder
+from cosegnet.views import VIEWS, Views, each_view
+
+
+@dataclass
+class Signals:
+    """Signs of a round's quality that need no masks, in percent; `docs/files.md` defines them."""
+
+    _views: Overlap = field(default_factory=Overlap)
+    _valid_shares: list[float] = field(default_factory=list)
+
+    def add(self, segmentation: Segmentation) -> None:
+        self._views.add(*segmentation.own_masks)
+        self._valid_shares.append(segmentation.valid.color.mean())
+
+    def extend(self, other: "Signals") -> None:
+        self._views.extend(other._views)
+        self._valid_shares += other._valid_shares
+
+    @property
+    def agreement(self) -> float:
+        return self._views.pooled() if any(self._views.unions) else 0.0
+
+    @property
+    def valid_flow(self) -> float:
+        return 100 * float(np.mean(self._valid_shares))
+
+
+@dataclass(frozen=True)
+class Relabeller:
+    folder: RunFolder
+    number: int
+    own: OwnLabels
+    anchor: bool
+
+    def store_all(
+        self,
+        found: Iterable[tuple[Pair, Segmentation]],
+        gallery: Gallery | None,
+        reader: PairReader,
+        team: Team,
+    ) -> Signals:
+        """`found` is this process's share, and the signals are the whole team's."""
+
+        def store_share() -> tuple[Signals, Review, list[str]]:
+            signals, review = Signals(), Review()
+            for pair, segmentation in found:
+                self.store(pair, imposed := self.own.imposed(pair, segmentation))
+                signals.add(segmentation)
+                review.add(pair, segmentation)
+                if gallery:
+                    gallery.add(pair, imposed, mismatch(*segmentation.own_masks))
+            return signals, review, reader.skipped
+
+        signals, review = Signals(), Review()
+        for their_signals, their_review, skipped in team.gather(store_share):
+            signals.extend(their_signals)
+            review.extend(their_review)
+            reader.skip_named(skipped)
+        team.on_leader(lambda: review.write(self.folder.round(self.number).review))
+        return signals
+
+    def store(self, pair: Pair, segmentation: Segmentation) -> None:
+        to, name = self.folder.round(self.number), pair.name
+        to.labels.write(name, self.own.limited(pair, self._labels(name, segmentation)))
+        to.guesses.write(name, segmentation.unfused)
+        for view in VIEWS:
+            write_mask(to.masks / view / f"{name}.png", segmentation.full_mask(view))
+
+    def _labels(self, name: str, segmentation: Segmentation) -> Views[np.ndarray]:
+        fused = segmentation.fused
+        if not self.anchor:
+            return fused
+        if self.number == 0:
+            return each_view(lambda view: seed_label(fused[view], votes(segmentation, view)))
+        seed = self.folder.round(0).labels.read(name)
+        return each_view(
+            lambda view: anchored_label(seed[view], fused[view], votes(segmentation, view))
+        )

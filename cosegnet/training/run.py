@@ -1,0 +1,109 @@
+"""`train`: check the input, take the run folder, and go through the rounds that it lacks."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+
+from cosegnet.errors import InputError
+from cosegnet.evaluation.rounds import RoundRecord
+from cosegnet.evaluation.scoring import score_table
+from cosegnet.forecast import announce
+from cosegnet.settings import RunSettings
+from cosegnet.team import Team
+from cosegnet.training import resume
+from cosegnet.training.estimate import estimate_run
+from cosegnet.training.identity import Identity
+from cosegnet.training.inputs import gather_inputs
+from cosegnet.training.loop import OuterLoop
+from cosegnet.training.run_folder import RunFolder
+from cosegnet.training.start import adopt_checkpoint, first_learner
+from cosegnet.training.tracking import Tracker, check_tracking
+
+logger = logging.getLogger(__name__)
+
+
+def train(settings: RunSettings, overrides: Sequence[str], team: Team) -> list[str]:
+    """Run the whole method. Returns a message for each file that had to be skipped."""
+    if settings.data.split:
+        raise InputError("data.split is a setting of evaluate, not of train")
+    if settings.train.batch_size < team.size:
+        raise InputError(f"train.batch_size must be at least the {team.size} processes sharing it")
+    adopted = adopt_checkpoint(settings, overrides)
+    named = team.on_leader(lambda: resume.named_folder(settings))
+    team.on_leader(lambda: check_tracking(settings))
+
+    def prepare() -> OuterLoop:
+        inputs = gather_inputs(settings, team.device, named.entries)
+        return OuterLoop(settings, inputs, first_learner(settings, adopted, team.device), team)
+
+    loop = team.one_first(prepare)
+    identity = _shared_identity(loop)
+    folder = team.on_leader(lambda: resume.chosen_folder(named, settings, identity))
+    # Its trial also shows up a broken seed or matcher while any earlier run is still whole.
+    cost = team.on_leader(
+        lambda: estimate_run(loop, 0 if settings.overwrite else len(folder.results()[0]))
+    )
+    with ExitStack() as locks:
+        run_id = team.on_leader(lambda: resume.begin(folder, settings, identity, locks))
+        if not all(team.gather(folder.config.exists)):
+            raise InputError(f"run_dir: {folder.path} must be on storage that all machines share")
+        records, skipped = team.on_leader(folder.results)
+        loop.reader.skip_named(skipped)
+        _announce(loop, folder, len(records), cost)
+        _finish_rounds(loop, folder, records, run_id)
+    if not team.leads:
+        return []
+    if settings.rounds:
+        print(f"model: {folder.checkpoint}")
+    print(f"masks: {folder.final_labels}")
+    print(f"pictures: {folder.round(settings.rounds).overlays}")
+    print(f"report: {folder.report}")
+    return loop.reader.skipped
+
+
+def _shared_identity(loop: OuterLoop) -> Identity:
+    first, *others = loop.team.gather(lambda: Identity.of(loop.settings, loop.inputs))
+    for rank, other in enumerate(others, 1):
+        if changes := other.changes_since(first):
+            raise InputError(f"process {rank} sees other data than process 0: {changes[0]}")
+    return first
+
+
+def _announce(loop: OuterLoop, folder: RunFolder, done: int, cost: tuple[float, float]) -> None:
+    if done > loop.settings.rounds:
+        logger.info("%s is finished; raise rounds to extend it", folder.path)
+        return
+    if done:
+        logger.info("continuing %s at round %d", folder.path, done)
+    dataset = loop.inputs.dataset
+    work = f"{len(dataset.train)} pairs to train on, {len(dataset.scored)} to score"
+    announce(work, *cost, folder.path)
+
+
+def _finish_rounds(
+    loop: OuterLoop, folder: RunFolder, records: list[RoundRecord], run_id: str
+) -> None:
+    settings, team, tracker = loop.settings, loop.team, Tracker(loop.settings, folder)
+
+    def commit() -> None:
+        folder.commit(records, loop.reader.skipped)
+        last = records[-1]
+        print(f"round {last.round}: The two views agree at an IoU of {last.agreement:.1f}.")
+        if last.scores:
+            print(score_table(last.scores), flush=True)
+        tracker.log_round(last)
+
+    loop.reader.spool, failed = folder.spool, True
+    try:
+        team.on_leader(lambda: tracker.start(run_id, records))
+        for number in range(len(records), settings.rounds + 1):
+            records.append(loop.run_round(folder, number, partial(tracker.log_losses, number)))
+            team.on_leader(commit)
+        tracker.log_model(settings.rounds)
+        failed = False
+    finally:
+        if team.leads:
+            shutil.rmtree(folder.spool, ignore_errors=True)
+        tracker.finish(failed)
