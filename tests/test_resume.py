@@ -20,7 +20,7 @@ from tests.support import QUICK_RUN, error_line, read_json, read_wandb, train, w
 # The demo, shrunk. It has enough pairs for trust to be learned.
 DEMO = [
     *("+experiment=demo", "network.weights=null", "network.backbone=test_efficientnet", "size=96"),
-    *("data.synthetic={frames:20,width:128,height:96}", "data.test_frames=6"),
+    *("data.synthetic={frames:20,width:128,height:96}", "data.test_frames=15"),
     *("train.steps=12", "train.accumulate=2", "train.batch_size=2", "train.crop=64"),
     "train.schedule=cosine",
 ]
