@@ -30,7 +30,8 @@ _SMALL, _GLANCE = 160, 320
 def reading_for(settings: ThermalSettings, black_hot_before: bool = False) -> ThermalReading:
     """How to read thermal frames until they have been looked at."""
     black_hot = {"auto": black_hot_before, "black_hot": True, "white_hot": False}[settings.polarity]
-    return ThermalReading(settings.palette, black_hot, settings.scale or 1.0)
+    may_turn = settings.polarity == "auto"
+    return ThermalReading(settings.palette, black_hot, settings.scale or 1.0, may_turn)
 
 
 def checked_reading(

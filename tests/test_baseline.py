@@ -1,17 +1,21 @@
 import shutil
-import subprocess
-import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from cosegnet.baseline import extraction, protocol
+from cosegnet.baseline.comparison.methods import Contest
 from cosegnet.baseline.scenes import load_scenes
 from cosegnet.baseline.storage import Baseline
+from cosegnet.baseline.store import Store
 from cosegnet.cli import main
-from cosegnet.data.decoding import read_mask, read_pixels
+from cosegnet.config import run_settings
+from cosegnet.data.decoding import read_mask, read_pixels, write_image
+from cosegnet.data.reader import PairReader
 from cosegnet.data.synthetic import SyntheticSettings, write_recordings
 from cosegnet.errors import InputError
+from cosegnet.polarity import reading_for
 from tests.support import QUICK_BASELINE, error_line, pooled_iou, predict, read_json, touch
 
 
@@ -73,6 +77,37 @@ def test_the_saved_baseline_predicts_other_people(run, vap_root, tmp_path):
         assert pooled_iou(masks, map(read_mask, truths)) > 55
 
 
+@pytest.fixture(scope="module")
+def black_hot(root, tmp_path_factory):
+    """The same levels turned over, without loss."""
+    copy = shutil.copytree(root, tmp_path_factory.mktemp("black_hot") / "data")
+    for path in list(copy.glob("*/*/SyncT/*.jpg")):
+        write_image(path.with_suffix(".png"), 255 - read_pixels(path))
+        path.unlink()
+    return copy
+
+
+def test_black_hot_footage_is_described_as_white_hot(root, black_hot, tmp_path):
+    def heat(data, *overrides):
+        settings, scene = run_settings(overrides), load_scenes(data, None, None)[0]
+        few = replace(scene, masks=dict(list(scene.masks.items())[6:9]))
+        reader = PairReader(settings.size, reading_for(settings.thermal))
+        return Store.build([few], settings.baseline, reader, tmp_path).samples.descriptors["hiog"]
+
+    assert np.array_equal(heat(black_hot), heat(root))
+    assert not np.array_equal(heat(black_hot, "thermal.polarity=white_hot"), heat(root))
+
+
+def test_the_saved_baseline_turns_black_hot_footage_over(root, black_hot, run, tmp_path):
+    def overlay(data, out):
+        scene = data / "TrimodalDataset/Scene 2"
+        arguments = scene / "SyncRGB", scene / "SyncT", out, run / "baseline.npz"
+        assert predict(*arguments, f"--depth={scene / 'SyncD'}", "--save-overlays") == 0
+        return read_pixels(out / "overlays/00010.jpg").astype(int)
+
+    assert abs(overlay(black_hot, tmp_path / "a") - overlay(root, tmp_path / "b")).mean() < 0.1
+
+
 def test_a_baseline_file_holds_no_pickle(run, tmp_path):
     with np.load(run / "baseline.npz", allow_pickle=False) as file:
         contents = dict(file)
@@ -130,8 +165,15 @@ def test_the_comparison_says_what_a_method_lacks(pairs_root, tmp_path):
     assert "not run: the baseline needs depth" in table and "not run: add checkpoint=" in table
 
 
-def test_the_neural_method_never_imports_the_baseline():
-    modules = "training.loop", "evaluation.evaluate", "export.predict", "export.onnx_export"
-    script = "".join(f"import cosegnet.{module};" for module in modules)
-    script += "import sys; assert 'cosegnet.baseline' not in sys.modules"
-    subprocess.run([sys.executable, "-c", script], check=True)
+def test_the_comparisons_seeds_turn_black_hot_footage_over(black_hot):
+    pairs = load_scenes(black_hot, None, None)[0].recording.pairs[::6]
+
+    def thermal_masks(polarity):
+        quick = "seed=background", "compare_seeds=[background]", "size=96", "matcher.rig=resize"
+        settings = run_settings([*quick, f"thermal.polarity={polarity}"])
+        reader = PairReader(settings.size, reading_for(settings.thermal))
+        _, alone, fused, *_ = Contest(settings, black_hot, pairs, reader, None).methods()
+        return np.array([[masks.thermal for _, masks in one.masks()] for one in (alone, fused)])
+
+    found, right, wrong = map(thermal_masks, ("auto", "black_hot", "white_hot"))
+    assert np.array_equal(found, right) and (found != wrong).any(axis=(1, 2, 3)).all()

@@ -55,6 +55,14 @@ class Extractor:
         # OpenCV's mixture is for one thread at a time, so that part stays on the caller's.
         return in_order(attempt, map(with_foreground, pairs), worker_count())
 
+    def in_thermal(self, pair: Pair) -> np.ndarray:
+        """(H, W) bool: where the pair's regions lie in the thermal view. It opens only depth."""
+        depth = self._depth(pair)
+        mask = np.zeros(depth.shape, bool)
+        for blob in find_regions(self._background.foreground(depth), depth, self._settings):
+            mask[blob.window] |= blob.mask
+        return self._calibration.map_mask("color", mask, depth)
+
     def _describe(self, pair: Pair, depth: np.ndarray, foreground: np.ndarray) -> Described:
         calibration, blobs = self._calibration, find_regions(foreground, depth, self._settings)
         labels = calibration.cameras.map(lambda camera: np.zeros(camera.shape, np.uint8))

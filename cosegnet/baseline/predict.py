@@ -7,18 +7,20 @@ from pathlib import Path
 from tqdm import tqdm
 
 from cosegnet.baseline.extraction import Described, Extractor
+from cosegnet.baseline.polarity import settle_polarity
 from cosegnet.baseline.scenes import Recording, usual_background_frames
 from cosegnet.baseline.scoring import kept_regions
 from cosegnet.baseline.storage import Baseline
 from cosegnet.config import override_key, refuse_other_keys, run_settings
 from cosegnet.data.depth import depth_files
 from cosegnet.data.pairing import Pairer
-from cosegnet.data.pairs import by_recording
+from cosegnet.data.pairs import Pair, by_recording
 from cosegnet.data.reader import PairReader
 from cosegnet.errors import InputError
 from cosegnet.export.outputs import Destination, Masked, writing
 from cosegnet.polarity import reading_for
 from cosegnet.registration.storage import FILE_NAME
+from cosegnet.settings import BaselineSettings
 from cosegnet.views import VIEWS, Views
 
 logger = logging.getLogger(__name__)
@@ -54,25 +56,18 @@ def predict_baseline(
     depths = depth_files(pairs, depth)
     to.check_free(VIEWS, [pair.name for pair in pairs])
     reader = PairReader(settings.size, reading_for(settings.thermal), bool(to.formats))
+    recordings = [
+        Recording(part, depth, depths, calibration, _background_frames(part, settings.baseline))
+        for part in by_recording(pairs).values()
+    ]
+    settle_polarity(recordings, baseline.regions, reader)
     (fusion,) = baseline.classifier.parameters
     with writing(to, VIEWS) as outputs:
-        for name, part in by_recording(pairs).items():
-            if len(part) < _FEWEST_FRAMES:
-                raise InputError(
-                    f"the baseline needs a recording that starts empty, not only {part[0].name}"
-                )
-            empty = settings.baseline.background_frames or usual_background_frames(len(part))
-            logger.info(
-                "%s: the first %d frames are taken to be empty (%s)",
-                part[0].name,
-                empty,
-                _BACKGROUND,
-            )
-            extractor = Extractor(
-                Recording(part, depth, depths, calibration, empty), baseline.regions, reader.thermal
-            )
+        for recording in recordings:
+            part = recording.pairs
+            described = Extractor(recording, baseline.regions, reader.thermal).describe(part)
             for pair, found in zip(
-                part, tqdm(extractor.describe(part), name, len(part)), strict=True
+                part, tqdm(described, part[0].recording, len(part)), strict=True
             ):
                 if not isinstance(found, Described):
                     reader.skip(found)
@@ -87,3 +82,12 @@ def predict_baseline(
                 )
     print(f"masks: {to.folder}")
     return reader.skipped
+
+
+def _background_frames(pairs: Sequence[Pair], settings: BaselineSettings) -> int:
+    first = pairs[0].name
+    if len(pairs) < _FEWEST_FRAMES:
+        raise InputError(f"the baseline needs a recording that starts empty, not only {first}")
+    count = settings.background_frames or usual_background_frames(len(pairs))
+    logger.info("%s: the first %d frames are taken to be empty (%s)", first, count, _BACKGROUND)
+    return count

@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from cosegnet.baseline.descriptors import LENGTHS
 from cosegnet.baseline.extraction import Described, Extractor
+from cosegnet.baseline.polarity import settle_polarity
 from cosegnet.baseline.regions import Blob, box_overlap
 from cosegnet.baseline.samples import Samples
 from cosegnet.baseline.scenes import Scene
@@ -49,6 +50,8 @@ class Store:
     def build(
         cls, scenes: list[Scene], settings: BaselineSettings, reader: PairReader, cache: Path
     ) -> "Store":
+        """It leaves `reader` with the polarity that the frames were described in."""
+        settle_polarity([scene.recording for scene in scenes], settings.regions, reader)
         frames, parts, count = [], [], 0
         for scene in scenes:
             for pair, file in _described_files(scene, settings, reader, cache):

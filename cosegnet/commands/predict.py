@@ -107,8 +107,7 @@ def _seeded(
     reader.require_readable(pairs)
     own = OwnLabels.find(settings.seed, pairs, reader)
     seeds = Seeds(settings.seed, settings.cache_dir, device)
-    if settings.thermal.polarity == "auto":
-        seeds.settle_polarity(pairs, reader, own)
+    seeds.settle_polarity(pairs, reader, own)
     return segmenter_for_seeds(settings), reader, seeds.for_footage(pairs, reader, own), own
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +30,8 @@ class ThermalReading:
     palette: str = "auto"
     black_hot: bool = False
     scale: float = 1.0
+    # Whether the footage may overrule `black_hot`. It changes no pixel, so caches do not see it.
+    may_turn: bool = field(default=False, repr=False, compare=False)
 
     def working_size(self, view: View, size: int) -> int:
         return size if view == "color" else max(round(size * self.scale), 2 * MIN_SIDE)

@@ -54,7 +54,8 @@ class Seeds:
             trial, seed_for = prepared(way)
             return trial.load_one(pair.paths.thermal, "thermal").image, seed_for(pair)
 
-        reader.thermal = checked_reading(reader.thermal, pairs, look)
+        if reader.thermal.may_turn:
+            reader.thermal = checked_reading(reader.thermal, pairs, look)
 
     def _automatic(self, pairs: Sequence[Pair], reader: PairReader) -> ModelForPair:
         settings = self._settings

@@ -25,6 +25,7 @@ from cosegnet.imaging import as_rgb
 from cosegnet.pipeline import CoSegmenter
 from cosegnet.pretrained import segmenter_for_seeds
 from cosegnet.seeds.factory import Seeds
+from cosegnet.seeds.own.seed import OwnLabels
 from cosegnet.segmentation import full_size
 from cosegnet.settings import RunSettings
 from cosegnet.threads import in_order, worker_count
@@ -53,6 +54,7 @@ class Contest:
     settings: RunSettings
     root: Root
     pairs: Sequence[Pair]
+    # Each method settles the polarity on a copy, from what it is given. Skipped files are shared.
     reader: PairReader
     trained: CoSegmenter | None
 
@@ -87,8 +89,8 @@ class Contest:
         return in_order(detect, self.pairs, worker_count())
 
     def _seed_alone(self, name: str) -> Masks:
-        seed_for = self._seed(name)
-        for pair, frames in self.reader.readable(self.pairs):
+        reader, seed_for = self._seed(name)
+        for pair, frames in reader.readable(self.pairs):
 
             def mask(view: View) -> np.ndarray:
                 frame = frames[view]  # noqa: B023
@@ -98,11 +100,9 @@ class Contest:
             yield pair, each_view(mask)
 
     def _fused(self) -> Masks:
-        segmenter, seed_for = (
-            segmenter_for_seeds(self.settings),
-            self._seed(self.settings.seed.name),
-        )
-        found = segment_pairs(segmenter, self.reader, self.pairs, None, seed_for)
+        segmenter = segmenter_for_seeds(self.settings)
+        reader, seed_for = self._seed(self.settings.seed.name)
+        found = segment_pairs(segmenter, reader, self.pairs, None, seed_for)
         return ((pair, each_view(one.full_mask)) for pair, one in found)
 
     def _trained(self) -> Masks:
@@ -118,7 +118,7 @@ class Contest:
         fusions, wanted = self.settings.baseline.fusions[:1], set(self.pairs)
         settings = replace(self.settings, baseline=replace(self.settings.baseline, fusions=fusions))
         # Folds go by their inputs' digest, so that a new table reuses them and never mixes them up.
-        store = build_store(settings, self.root, self.reader)
+        store = build_store(settings, self.root, replace(self.reader))
         folds = cache_folder(settings.cache_dir) / "folds" / folds_digest(store, settings)
         decisions = out_of_fold(
             store.samples, settings.baseline, settings.random_seed, folds, worker_count()
@@ -127,8 +127,10 @@ class Contest:
             is_person = decisions[fusions[0]][frame.regions]
             yield frame.pair, Views(*(kept_regions(one, is_person) > 0 for one in frame.labels()))
 
-    def _seed(self, name: str) -> ModelForPair:
+    def _seed(self, name: str) -> tuple[PairReader, ModelForPair]:
         own = self.settings.seed
         seed = own if own.name == name else run_settings([f"seed={name}"]).seed
         seeds = Seeds(seed, self.settings.cache_dir, pick_device(self.settings.device))
-        return seeds.for_footage(self.pairs, self.reader)
+        reader = replace(self.reader)
+        seeds.settle_polarity(self.pairs, reader, OwnLabels())
+        return reader, seeds.for_footage(self.pairs, reader)
