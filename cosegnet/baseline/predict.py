@@ -72,14 +72,14 @@ def predict_baseline(
                 if not isinstance(found, Described):
                     reader.skip(found)
                     continue
-                is_person, frames = (
-                    baseline.classifier.decide(found.descriptors)[fusion],
-                    reader.load(pair),
-                )
+                is_person = baseline.classifier.decide(found.descriptors)[fusion]
                 masks = [kept_regions(labels, is_person) > 0 for labels in found.labels]
-                outputs.write(
-                    pair.name, list(map(Masked, VIEWS, pair.names, pair.paths, frames, masks))
-                )
+                if to.extras:  # only these show the images, which the extractor has not kept
+                    parts = VIEWS, pair.names, pair.paths, reader.load(pair), masks
+                    outputs.write(pair.name, list(map(Masked, *parts)))
+                else:
+                    for view, mask in zip(VIEWS, masks, strict=True):
+                        outputs.write_mask(pair.name, view, mask)
     print(f"masks: {to.folder}")
     return reader.skipped
 

@@ -91,11 +91,13 @@ class Outputs:
             folder.mkdir()
             self._annotators[view] = [stack.enter_context(WRITERS[f](folder)) for f in to.formats]
 
+    def write_mask(self, name: str, view: View, mask: np.ndarray) -> Path:
+        write_mask(path := self._to.mask(view, name), mask)
+        return path
+
     def write(self, name: str, results: list[Masked]) -> list[Path]:
         """Returns the files that are this frame's alone."""
-        files = [self._to.mask(result.view, name) for result in results]
-        for path, result in zip(files, results, strict=True):
-            write_mask(path, result.mask)
+        files = [self.write_mask(name, result.view, result.mask) for result in results]
         # A slow thermal camera's frame is in several pairs.
         for result in results if self._annotators else ():
             if (result.view, result.own_name) not in self._annotated:

@@ -44,10 +44,12 @@ def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
     if is_ours and not settings.overwrite:
         raise InputError(f"run_dir: {folder} holds a comparison; add overwrite=true to replace it")
     stored = Checkpoint.load(Path(settings.checkpoint)) if settings.checkpoint else None
-    trained = CoSegmenter.from_checkpoint(stored, overrides, settings.device) if stored else None
-    if settings.calibration:
+    trained = None
+    if stored:
+        trained = CoSegmenter.from_checkpoint(stored, overrides, settings.device)
+        trained = trained.with_calibration(settings.calibration)
+    elif settings.calibration:  # a bad file is an error, and not something that a method lacks
         load_calibration(Path(settings.calibration))
-    trained = trained and trained.with_calibration(settings.calibration)
     root, data = data_root(settings.data, cache_folder(settings.cache_dir)), settings.data
     pairer = Pairer.for_run(settings, settings.thermal.palette)
     scored = scoring_set(
