@@ -158,9 +158,11 @@ def test_the_comparison_scores_all_methods_on_the_same_frames(root, model, tmp_p
     assert rows["the checkpoint (Choi's final)"]["iou"]["mean"] == pytest.approx(alone)
 
 
-def test_the_comparison_says_what_a_method_lacks(pairs_root, tmp_path):
+def test_the_comparison_says_what_a_method_lacks_and_what_it_skipped(pairs_root, tmp_path):
     quick = "seed=background", "compare_seeds=[]", "size=160", f"run_dir={tmp_path}"
-    assert main(["evaluate", "+experiment=compare", f"data.root={pairs_root}", *quick]) == 0
+    data = shutil.copytree(pairs_root, tmp_path / "data")
+    touch(data, "color/damaged.mp4", "thermal/damaged.mp4")
+    assert main(["evaluate", "+experiment=compare", f"data.root={data}", *quick]) == 3
     table = (tmp_path / "table.md").read_text()
     assert "not run: the baseline needs depth" in table and "not run: add checkpoint=" in table
 

@@ -50,12 +50,12 @@ def predict_baseline(
             f"the baseline needs calibration=FILE, from `cosegnet calibrate`; not {calibration}"
         )
     to.check_apart_from([*inputs, depth, calibration])
-    pairs = Pairer.for_run(settings, settings.thermal.palette).pair_paths(
-        Views(inputs.color, inputs.thermal)
-    )
+    pairer = Pairer.for_run(settings, settings.thermal.palette)
+    pairs = pairer.pair_paths(Views(inputs.color, inputs.thermal))
     depths = depth_files(pairs, depth)
     to.check_free(VIEWS, [pair.name for pair in pairs])
     reader = PairReader(settings.size, reading_for(settings.thermal), bool(to.formats))
+    reader.skip(*pairer.unreadable)
     recordings = [
         Recording(part, depth, depths, calibration, _background_frames(part, settings.baseline))
         for part in by_recording(pairs).values()

@@ -61,9 +61,10 @@ def calibrate(
     for path in () if overwrite else filter(Path.exists, outputs):
         raise InputError(f"{path} exists; add --overwrite to replace it, or change --out")
     settings = run_settings(overrides)
-    pairs = Pairer.for_run(settings, settings.thermal.palette).pair_paths(inputs)
-    pairs = spread([pair for pair in pairs if not pair.is_stale], _MOST_VIEWS)
+    pairer = Pairer.for_run(settings, settings.thermal.palette)
+    pairs = spread([pair for pair in pairer.pair_paths(inputs) if not pair.is_stale], _MOST_VIEWS)
     reader = PairReader(settings.size, reading_for(settings.thermal))
+    reader.skip(*pairer.unreadable)
     shapes = reader.require_readable(pairs).map(lambda frame: frame.full_shape)
     views = _board_views(pairs, depth_files(pairs, depth) if depth else {}, board, shapes, reader)
     views = _distinct(views, _SAME_POSE * max(shapes.color))

@@ -56,6 +56,7 @@ def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
         root, data.split, data.test_frames, stored.test_frames if stored else [], pairer
     )
     reader = PairReader(settings.size, reading_for(settings.thermal))
+    reader.skip(*pairer.unreadable)
     if not (truths := _usable(scored, reader)):
         raise InputError(f"nothing to score: no mask in {root} can be used")
     contest = Contest(settings, root, list(truths), reader, trained)
