@@ -17,6 +17,15 @@ def fit_shape(shape: Shape, long_side: float) -> Shape:
     return max(round(shape[0] * scale), 1), max(round(shape[1] * scale), 1)
 
 
+def same_aspect(a: Shape, b: Shape) -> bool:
+    """Whether one image could be the other resized, give or take the rounding of its sides.
+
+    >>> same_aspect((720, 1280), (360, 641)), same_aspect((720, 1280), (480, 640))
+    (True, False)
+    """
+    return abs(a[0] * b[1] / (a[1] * b[0]) - 1) <= 0.02
+
+
 @singledispatch
 def resize(image: Array, shape: Shape) -> Array:
     """Resize to `shape[:2]`, averaging when shrinking and interpolating when growing."""

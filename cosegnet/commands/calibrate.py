@@ -17,6 +17,7 @@ from cosegnet.data.pairing import Pairer
 from cosegnet.data.pairs import Pair, spread
 from cosegnet.data.reader import PairReader
 from cosegnet.errors import InputError, UnreadableFileError
+from cosegnet.export.outputs import check_absent
 from cosegnet.files import check_apart
 from cosegnet.imaging import as_rgb, fit_shape, resize
 from cosegnet.matching.warping import rescale_points
@@ -58,8 +59,7 @@ def calibrate(
         )
     file, picture, report = outputs = out / FILE_NAME, out / "registration.png", out / "errors.json"
     check_apart([*inputs, depth], outputs)
-    for path in () if overwrite else filter(Path.exists, outputs):
-        raise InputError(f"{path} exists; add --overwrite to replace it, or change --out")
+    check_absent(outputs, overwrite)
     settings = run_settings(overrides)
     pairer = Pairer.for_run(settings, settings.thermal.palette)
     pairs = spread([pair for pair in pairer.pair_paths(inputs) if not pair.is_stale], _MOST_VIEWS)

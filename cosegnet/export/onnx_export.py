@@ -17,6 +17,7 @@ from cosegnet.contrast import stretch
 from cosegnet.data.images import MIN_SIDE, load_frame
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 from cosegnet.errors import InputError
+from cosegnet.export.outputs import check_absent
 from cosegnet.files import check_apart, replacing
 from cosegnet.imaging import fit_shape, resize
 from cosegnet.pipeline import CoSegmenter
@@ -40,8 +41,9 @@ def export(
 ) -> None:
     refuse_other_keys(overrides, ("size", "thermal", "fusion"), "export")
     check_apart([checkpoint], [out])
-    if out.is_dir() or (out.exists() and not overwrite):
-        raise InputError(f"{out} exists; name a new file, or add --overwrite to replace one")
+    if out.is_dir():
+        raise InputError(f"{out} is a folder; --out names the .onnx file")
+    check_absent([out], overwrite)
     stored = Checkpoint.load(checkpoint)
     shapes = _input_shapes(stored, view, shape)
     segmenter = CoSegmenter.from_checkpoint(stored, overrides, "cpu")

@@ -75,8 +75,12 @@ class Destination:
             *map(self.video, set(map(recording_of, names)) if "video" in self.extras else ()),
             *map(self.overlay, names if "overlays" in self.extras else ()),
         ]
-        for path in () if self.overwrite else filter(Path.exists, others):
-            raise InputError(f"{path} exists; add --overwrite to replace it, or change --out")
+        check_absent(others, self.overwrite)
+
+
+def check_absent(paths: Iterable[Path], overwrite: bool) -> None:
+    if not overwrite and (path := next(filter(Path.exists, paths), None)):
+        raise InputError(f"{path} exists; add --overwrite to replace it, or change --out")
 
 
 class Outputs:

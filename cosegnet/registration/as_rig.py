@@ -6,6 +6,7 @@ import numpy as np
 
 from cosegnet.arrays import Shape, pixel_grid
 from cosegnet.errors import InputError
+from cosegnet.imaging import same_aspect
 from cosegnet.matching.rig import NEVER_REPLACED, Rig, monomials, to_pixels, to_unit
 from cosegnet.registration.calibration import Calibration
 from cosegnet.views import VIEWS, Views
@@ -35,7 +36,7 @@ def rig_of(calibration: Calibration) -> Rig:
 def check_same_cameras(calibrated: Views[Shape], images: Views[np.ndarray]) -> None:
     """A rig holds at any resolution, but not for an image of another shape."""
     for view, (height, width), image in zip(VIEWS, calibrated, images, strict=True):
-        if abs(image.shape[1] / len(image) * height / width - 1) > 0.02:
+        if not same_aspect((height, width), image.shape):
             raise InputError(
                 f"the calibration is for {width}x{height} {view} frames, not this shape"
             )

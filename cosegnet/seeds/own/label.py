@@ -10,12 +10,11 @@ import numpy as np
 
 from cosegnet.arrays import Shape
 from cosegnet.errors import InputError
-from cosegnet.imaging import resize
+from cosegnet.imaging import resize, same_aspect
 
 Key = TypeVar("Key")
 
 PERSON_WORDS = ("person", "people", "pedestrian", "human", "persons", "pedestrians")
-_ASPECT_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Label:
         return inside
 
     def _check_aspect(self, own: Shape, frame: Shape) -> None:
-        if abs(own[0] * frame[1] / (own[1] * frame[0]) - 1) > _ASPECT_TOLERANCE:
+        if not same_aspect(own, frame):
             raise InputError(
                 f"seed.path: {self.origin} is for a {own[1]}x{own[0]} image, and its frame is "
                 f"{frame[1]}x{frame[0]}"
