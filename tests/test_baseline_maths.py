@@ -143,7 +143,7 @@ def test_a_cells_score_is_its_most_probable_components_then_a_confidence():
     # At 2, the far component is the more probable by its weight: 0.9 e^-2 > 0.1 e^-0.5.
     vectors, peak = np.array([[0.0], [2.0], [3.0], [5.0]]), -np.log(2 * np.pi) / 2
     np.testing.assert_allclose(model.log_likelihood(vectors), peak + np.array([0, -2, 0, -2]))
-    model = model.standardised_on(vectors).with_threshold(0.75)
+    model = replace(model.standardised_on(vectors), threshold=0.75)
     np.testing.assert_allclose(standardised := model.standardised(vectors), [1, -1, 1, -1])
     # The root mean square of 0.25 and -1.75 is 1.25.
     np.testing.assert_allclose(model.confidence(standardised), [0.2, -1.4, 0.2, -1.4])
@@ -173,7 +173,8 @@ def test_equation_13_stacks_descriptor_by_descriptor_and_cell_by_cell():
     cells = {name: [cell(-10 * d - c) for c in range(4)] for d, name in enumerate("ab")}
     fitted = classifier.Classifier(cells, {}, None, None, 0)
     stacked = fitted.confidences(dict.fromkeys("ab", np.zeros((1, 2, 4, 1)))).ravel()
-    np.testing.assert_allclose(stacked, [0, 1, 2, 3, 10, 11, 12, 13], atol=1e-9)
+    margins = np.array([0, 1, 2, 3, 10, 11, 12, 13])
+    np.testing.assert_allclose(stacked, margins / np.hypot(1, margins), atol=1e-9)
 
 
 @given(st.integers(0, 11), st.integers(0, 9))

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from sklearn.decomposition import PCA
@@ -28,7 +29,11 @@ class CellModel:
     mean: float = 0.0  # of the training regions' log-likelihoods
     deviation: float = 1.0
     threshold: float = 0.0
-    spread: float = 1.0  # of the standardised ones around the threshold
+
+    @property
+    def spread(self) -> float:
+        """The root mean square distance from the threshold, of standardised values."""
+        return float(np.hypot(1, self.threshold))
 
     def log_likelihood(self, vectors: np.ndarray) -> np.ndarray:
         """In the most probable component, not in the whole mixture."""
@@ -52,10 +57,6 @@ class CellModel:
         values = self.log_likelihood(vectors)
         return replace(self, mean=float(values.mean()), deviation=float(values.std()) or 1.0)
 
-    def with_threshold(self, threshold: float) -> "CellModel":
-        """The root mean square distance from it, of values with mean 0 and variance 1."""
-        return replace(self, threshold=threshold, spread=float(np.hypot(1, threshold)))
-
 
 def fit_cell(
     vectors: np.ndarray,
@@ -67,15 +68,12 @@ def fit_cell(
     """The model whose size, tolerance and threshold do best on sequences left out, one at a time,
     and each region's confidence from when it was left out.
     """
-    grid = [
-        (size, tolerance) for size in settings.components for tolerance in _descending(settings)
-    ]
+    tolerances = sorted(settings.tolerances, reverse=True)
+    grid = list(product(settings.components, tolerances))
     unseen = np.empty((len(grid), len(vectors)))
     for sequence in np.unique(sequences):
         out = sequences == sequence
-        models = _models(
-            vectors[~out], is_subject[~out], settings.components, _descending(settings), seed
-        )
+        models = _models(vectors[~out], is_subject[~out], settings.components, tolerances, seed)
         unseen[:, out] = [model.standardised(vectors[out]) for model in models]
     # A threshold needs no refit. Subjects and objects count equally, however many there are.
     worth = np.where(is_subject, 1 / is_subject.sum(), -1 / (~is_subject).sum())
@@ -83,14 +81,10 @@ def fit_cell(
     best_threshold, best = np.unravel_index(scores.argmax(), scores.shape)
     size, tolerance = grid[best]
     *_, model = _models(
-        vectors, is_subject, [size], [t for t in _descending(settings) if t >= tolerance], seed
+        vectors, is_subject, [size], [t for t in tolerances if t >= tolerance], seed
     )
-    model = model.with_threshold(settings.thresholds[best_threshold])
+    model = replace(model, threshold=settings.thresholds[best_threshold])
     return model, model.confidence(unseen[best])
-
-
-def _descending(settings: MixtureSettings) -> list[float]:
-    return sorted(settings.tolerances, reverse=True)
 
 
 def _models(
