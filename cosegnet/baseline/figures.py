@@ -1,7 +1,6 @@
 """Plots like the paper's figures 11 to 15, pictures of the regions, and the printed table."""
 
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -9,7 +8,8 @@ from matplotlib.figure import Figure
 
 from cosegnet.baseline.descriptors import LENGTHS
 from cosegnet.baseline.published import PALMERO
-from cosegnet.baseline.scoring import HOG_SVM, kept_regions
+from cosegnet.baseline.regions import kept_regions
+from cosegnet.baseline.scoring import HOG_SVM, Metrics
 from cosegnet.baseline.store import StoredFrame
 from cosegnet.data.images import ThermalReading, load_image
 from cosegnet.evaluation.pictures import overlay, side_by_side
@@ -19,7 +19,7 @@ _SHOWN_WIDTHS = (0, 2, 4, 8)
 _REJECTED = (60, 160, 255)
 
 
-def write_figures(metrics: dict[str, Any], fusions: list[str], folder: Path) -> None:
+def write_figures(metrics: Metrics, fusions: list[str], folder: Path) -> None:
     """The first of `fusions` is the baseline proper."""
     (color, thermal), main = (metrics["overlap_by_width"][view] for view in VIEWS), fusions[0]
     best = max(LENGTHS, key=lambda name: color[name][0] or 0)
@@ -53,13 +53,13 @@ def write_figures(metrics: dict[str, Any], fusions: list[str], folder: Path) -> 
         figure.savefig(folder / f"{name}.png")
 
 
-def overlap_table(metrics: dict[str, Any]) -> str:
+def overlap_table(metrics: Metrics) -> str:
     color, thermal = (metrics["overlap_by_width"][view] for view in VIEWS)
     widths = [f"width {metrics['widths'][i]}" for i in _SHOWN_WIDTHS]
     rows = [["overlap", *widths, "thermal, 1", "published (VAP, best width)"]]
     for method in (*color, "buys"):
-        measured = [color.get(method, [None] * 9)[i] for i in _SHOWN_WIDTHS]
-        cells = *measured, thermal.get(method, [None])[0], PALMERO.get(method)
+        measured = [color[method][i] if method in color else None for i in _SHOWN_WIDTHS]
+        cells = *measured, thermal[method][0] if method in thermal else None, PALMERO.get(method)
         rows.append([method, *("-" if value is None else f"{value:.1f}" for value in cells)])
     return text_table(rows)
 

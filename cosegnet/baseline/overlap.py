@@ -8,6 +8,8 @@ from scipy import ndimage
 WIDTHS = tuple(range(1, 18, 2))
 _SPECK_SHARE = 0.001  # the baseline itself keeps no smaller region
 
+ByWidth = list[float | None]
+
 
 def frame_overlap(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """For each of `WIDTHS`, from 0 to 1; NaN where neither has anybody.
@@ -48,8 +50,8 @@ def as_regions(mask: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.where(touches[parts], truth[tuple(nearest)], numbers[parts]) * mask
 
 
-def mean_overlap(frames: np.ndarray) -> list[float | None]:
-    """In percent, over the (frames, widths) that have anybody."""
+def mean_overlap(frames: np.ndarray) -> ByWidth:
+    """In percent, over the (frames, widths) that have anybody; None where none has."""
     counts = np.isfinite(frames).sum(axis=0)
     totals = zip(np.nansum(frames, axis=0).tolist(), counts.tolist(), strict=True)
     return [100 * total / count if count else None for total, count in totals]

@@ -8,8 +8,8 @@ from tqdm import tqdm
 
 from cosegnet.baseline.extraction import Described, Extractor
 from cosegnet.baseline.polarity import settle_polarity
+from cosegnet.baseline.regions import kept_regions
 from cosegnet.baseline.scenes import Recording, usual_background_frames
-from cosegnet.baseline.scoring import kept_regions
 from cosegnet.baseline.storage import Baseline
 from cosegnet.config import override_key, refuse_other_keys, run_settings
 from cosegnet.data.depth import depth_files

@@ -58,6 +58,11 @@ def find_regions(foreground: np.ndarray, depth: np.ndarray, settings: RegionSett
     return sorted(large, key=lambda item: -item.mask.sum())[:MOST_REGIONS]
 
 
+def kept_regions(labels: np.ndarray, is_person: np.ndarray) -> np.ndarray:
+    """(H, W) `labels`, numbered from 1, with 0 for each region that the (N,) flags reject."""
+    return labels * np.append(False, is_person).take(labels)
+
+
 def otsu_threshold(depths: np.ndarray) -> float:
     """The depth up to which values form the nearer class."""
     return float(cv2.threshold(depths[None], 0, 1, cv2.THRESH_OTSU)[0])

@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from functools import partial
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from tqdm import tqdm
 
 from cosegnet.baseline.hog_svm import hog_svm_grabcut
-from cosegnet.baseline.overlap import WIDTHS, frame_overlap, mean_overlap
+from cosegnet.baseline.overlap import WIDTHS, ByWidth, frame_overlap, mean_overlap
 from cosegnet.baseline.protocol import Decisions
+from cosegnet.baseline.regions import kept_regions
 from cosegnet.baseline.store import Store, StoredFrame
 from cosegnet.data.decoding import read_instances
 from cosegnet.data.images import ThermalReading, load_image
@@ -22,14 +23,16 @@ HOG_SVM = "hog_svm_grabcut"
 Overlaps = dict[tuple[View, str], np.ndarray]
 
 
-def kept_regions(labels: np.ndarray, is_person: np.ndarray) -> np.ndarray:
-    return labels * np.append(False, is_person).take(labels)
-
-
-def score(
-    store: Store, decisions: Decisions, with_hog_svm: bool, reader: PairReader
-) -> dict[str, Any]:
+class Metrics(TypedDict):
     """The figures of `metrics.json`; `docs/baseline.md` lays them out."""
+
+    overlap: dict[str, float | None]  # by method
+    widths: list[int]
+    overlap_by_width: dict[View, dict[str, ByWidth]]
+    overlap_by_sequence: dict[str, dict[str, ByWidth]]  # by method, and then by sequence
+
+
+def score(store: Store, decisions: Decisions, with_hog_svm: bool, reader: PairReader) -> Metrics:
     rows: dict[tuple[View, str], list[tuple[int, np.ndarray]]] = defaultdict(list)
     results = in_order(partial(_overlaps, decisions, with_hog_svm), store.frames, worker_count())
     for frame, (overlaps, errors) in zip(
@@ -38,8 +41,8 @@ def score(
         reader.skip(*errors)
         for key, values in overlaps.items():
             rows[key].append((frame.sequence, values))
-    by_width: dict[str, dict[str, Any]] = {view: {} for view in VIEWS}
-    by_sequence: dict[str, dict[str, Any]] = defaultdict(dict)
+    by_width: dict[View, dict[str, ByWidth]] = {view: {} for view in VIEWS}
+    by_sequence: dict[str, dict[str, ByWidth]] = defaultdict(dict)
     for (view, method), scored in rows.items():
         sequences, frames = map(np.array, zip(*scored, strict=True))
         each = {str(s): mean_overlap(frames[sequences == s]) for s in np.unique(sequences)}

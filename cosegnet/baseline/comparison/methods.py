@@ -9,8 +9,8 @@ import numpy as np
 from cosegnet.baseline.hog_svm import hog_svm_grabcut
 from cosegnet.baseline.protocol import out_of_fold
 from cosegnet.baseline.published import CHOI, PALMERO
+from cosegnet.baseline.regions import kept_regions
 from cosegnet.baseline.run import build_store, folds_digest
-from cosegnet.baseline.scoring import kept_regions
 from cosegnet.caching import cache_folder
 from cosegnet.config import run_settings
 from cosegnet.data.images import load_image

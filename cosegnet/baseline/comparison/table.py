@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from tqdm import tqdm
@@ -32,6 +32,22 @@ _COLUMNS = ("method", "given", "IoU colour", "thermal", "mean", "overlap colour"
 _PUBLISHED = ("published IoU (VAP)", "published overlap (VAP)")
 
 Truths = dict[Pair, Views[Path | None]]
+
+
+class _Published(TypedDict):
+    iou: tuple[float, ...] | None
+    overlap: float | None
+
+
+class _Row(TypedDict):
+    """One of the `methods` in `metrics.json`."""
+
+    method: str
+    given: str
+    published: _Published
+    iou: NotRequired[dict[str, float]]  # for each view, and their mean
+    overlap: NotRequired[dict[View, float | None]]
+    not_run: NotRequired[str]
 
 
 def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
@@ -94,16 +110,20 @@ def _usable(scored: Sequence[ScoredPair], reader: PairReader) -> Truths:
     return truths
 
 
-def _row(method: Method, truths: Truths) -> dict[str, Any]:
-    row: dict[str, Any] = {"method": method.name, "given": method.given}
-    row["published"] = {"iou": method.published_iou, "overlap": method.published_overlap}
+def _row(method: Method, truths: Truths) -> _Row:
+    published = _Published(iou=method.published_iou, overlap=method.published_overlap)
+    row = _Row(method=method.name, given=method.given, published=published)
     try:
-        return row | (_scores(method.masks(), truths, method.name) if method.masks else {})
+        if method.masks:
+            row["iou"], row["overlap"] = _scores(method.masks(), truths, method.name)
     except InputError as error:  # what one method lacks does not hold up the others
-        return row | {"not_run": str(error)}
+        row["not_run"] = str(error)
+    return row
 
 
-def _scores(masks: Masks, truths: Truths, name: str) -> dict[str, Any]:
+def _scores(
+    masks: Masks, truths: Truths, name: str
+) -> tuple[dict[str, float], dict[View, float | None]]:
     ious: dict[View, Overlap] = {}
     overlaps: dict[View, list[np.ndarray]] = {}
     count = 0
@@ -120,13 +140,10 @@ def _scores(masks: Masks, truths: Truths, name: str) -> dict[str, Any]:
     iou: dict[str, float] = {view: overlap.pooled() for view, overlap in ious.items()}
     if len(iou) == len(VIEWS):
         iou["mean"] = sum(iou.values()) / len(iou)
-    return {
-        "iou": iou,
-        "overlap": {v: mean_overlap(np.array(each))[0] for v, each in overlaps.items()},
-    }
+    return iou, {view: mean_overlap(np.array(each))[0] for view, each in overlaps.items()}
 
 
-def _cells(row: dict[str, Any]) -> list[str]:
+def _cells(row: _Row) -> list[str]:
     iou, overlap, published = row.get("iou", {}), row.get("overlap", {}), row["published"]
     measured = [*map(iou.get, (*VIEWS, "mean")), *map(overlap.get, VIEWS)]
     return [
