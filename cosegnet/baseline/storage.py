@@ -39,8 +39,8 @@ class Baseline:
         arrays = {"stacked": fitted.stacked, "is_subject": fitted.is_subject}
         for name, models in fitted.cells.items():
             for cell, model in enumerate(models):
-                values = vars(model) | {"spread": model.spread}  # derived, but in format 1
-                arrays |= {f"{name}.{cell}.{key}": value for key, value in values.items()}
+                arrays |= {f"{name}.{cell}.{key}": value for key, value in vars(model).items()}
+                arrays[f"{name}.{cell}.spread"] = np.array(model.spread)  # unread, but in format 1
         with replacing(path) as unfinished:
             np.savez_compressed(unfinished, allow_pickle=False, header=json.dumps(header), **arrays)
 

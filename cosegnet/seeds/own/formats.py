@@ -20,7 +20,6 @@ from cosegnet.data.decoding import (
     decode_checked,
     read_checked,
     read_mask,
-    read_pixels,
 )
 from cosegnet.data.listing import index_files
 from cosegnet.errors import InputError, first_line
@@ -69,14 +68,13 @@ def _errors_naming(origin: object) -> Iterator[None]:
 
 def _plain_mask(path: Path) -> np.ndarray:
     """Photographs taken for masks would teach that everything is a person."""
-    levels = np.atleast_3d(read_pixels(path)).max(axis=2)
-    _, counts = np.unique(levels[::2, ::2], return_counts=True)
+    pixels = np.atleast_3d(decode(read_checked(path), path, with_alpha=True))
+    _, counts = np.unique(pixels[::2, ::2, :3].max(axis=2), return_counts=True)
     if np.sort(counts)[-_FEW_LEVELS:].sum() < 0.8 * counts.sum():
         raise InputError(f"seed.path: {path} is a picture, not a mask")
-    pixels = np.atleast_3d(decode(read_checked(path), path, with_alpha=True))
     if pixels.shape[2] == 4 and np.ptp(alpha := pixels[..., 3]):  # painted on a clear layer
         return alpha > alpha.max() / 2
-    return read_mask(path)
+    return read_mask(path)  # unlike the above, it is turned as its EXIF tag says
 
 
 def _yolo_files(folder: Path) -> dict[str, Path]:
