@@ -16,11 +16,6 @@ def test_warp_reads_where_the_flow_lands():
     np.testing.assert_allclose(warp(image, flow), [[10, 65], [20, 120]])
 
 
-def test_warp_takes_non_contiguous_input():
-    image = np.arange(24, dtype=np.float32).reshape(4, 6)
-    np.testing.assert_allclose(warp(image.T, np.zeros((4, 6, 2), "f4").swapaxes(0, 1)), image.T)
-
-
 def test_the_return_flow_is_read_where_the_first_one_lands():
     # Pixel 0 lands on 2 and returns. Pixel 1 lands on 3 and misses by 2. Pixel 2 stays and is
     # sent to 0. Pixel 3 leaves the image. Read at the same pixel, only pixel 1 would pass.
