@@ -40,11 +40,8 @@ class Calibration:
         if depths is not None and depths.any():  # a hole in a person is as far as that person
             depths = np.where(depths > 0, depths, np.median(depths[depths > 0]))
         points = self._map_undistorted(view, self.cameras[view].undistorted_grid[pixels], depths)
-        x, y = (
-            np.rint(points[((points > -0.5) & (points < np.add(shape[::-1], -0.5))).all(axis=1)])
-            .astype(int)
-            .T
-        )
+        in_sight = ((points > -0.5) & (points < np.add(shape[::-1], -0.5))).all(axis=1)
+        x, y = np.rint(points[in_sight]).astype(int).T
         mapped[y, x] = 1
         # The pixels land apart where the other camera is finer, and where the blend changes.
         zoom = self.cameras.opposite(view).matrix[0, 0] / self.cameras[view].matrix[0, 0]

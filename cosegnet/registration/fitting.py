@@ -9,7 +9,7 @@ import numpy as np
 from cosegnet.arrays import Shape, pixel_grid
 from cosegnet.registration.calibration import Calibration
 from cosegnet.registration.camera import Camera
-from cosegnet.views import View, Views, each_view
+from cosegnet.views import VIEWS, View, Views, each_view
 
 FEWEST_VIEWS = 5
 # A few small boards cannot pin down more than this, and the rest would bend the image's edges.
@@ -61,19 +61,18 @@ def fit_calibration(
 
 def register(views: Sequence[BoardView], board: np.ndarray, cameras: Views[Camera]) -> Calibration:
     """One homography for each view, with the board's centre (equation 1)."""
-    homographies, centres = [], []
+    homographies, centres, limit = [], [], _INLIER_SHARE * max(cameras.thermal.shape)
     for view in views:
-        points = each_view(lambda side, view=view: cameras[side].undistort(view.corners[side]))  # type: ignore[misc]
-        limit = _INLIER_SHARE * max(cameras.thermal.shape)
+        points = [cameras[side].undistort(view.corners[side]) for side in VIEWS]
         homographies.append(cv2.findHomography(*points, cv2.RANSAC, limit)[0])
         depths = corner_depths(view, board, cameras.color)
         places = (c.at_depth(p, depths) for c, p in zip(cameras, points, strict=True))
         centres.append([place.mean(axis=0) for place in places])
-    forward, middles = np.array(homographies), Views(*np.array(centres).swapaxes(0, 1).copy())
+    color_to_thermal = np.array(homographies)
+    both_ways = Views(color_to_thermal, np.linalg.inv(color_to_thermal))
+    middles = Views(*np.array(centres).swapaxes(0, 1).copy())
     usual = float(np.median(middles.color[:, 2]))
-    return Calibration(
-        cameras, Views(forward, np.linalg.inv(forward)), middles, Views(usual, usual)
-    )
+    return Calibration(cameras, both_ways, middles, Views(usual, usual))
 
 
 def corner_depths(view: BoardView, board: np.ndarray, color: Camera) -> np.ndarray:

@@ -13,7 +13,7 @@ from cosegnet.baseline.regions import kept_regions
 from cosegnet.baseline.run import build_store, folds_digest
 from cosegnet.caching import cache_folder
 from cosegnet.config import run_settings
-from cosegnet.data.images import load_image
+from cosegnet.data.images import Frame, load_image
 from cosegnet.data.layouts import Root
 from cosegnet.data.pairs import ModelForPair, Pair
 from cosegnet.data.reader import PairReader
@@ -90,14 +90,14 @@ class Contest:
 
     def _seed_alone(self, name: str) -> Masks:
         reader, seed_for = self._seed(name)
+
+        def mask(pair: Pair, frames: Views[Frame], view: View) -> np.ndarray:
+            frame = frames[view]
+            guess = seed_for(pair).person_probability(frame.image, view)
+            return full_size(dense_crf(guess, as_rgb(frame.image)), frame.full_shape) > 0.5
+
         for pair, frames in reader.readable(self.pairs):
-
-            def mask(view: View) -> np.ndarray:
-                frame = frames[view]  # noqa: B023
-                guess = seed_for(pair).person_probability(frame.image, view)  # noqa: B023
-                return full_size(dense_crf(guess, as_rgb(frame.image)), frame.full_shape) > 0.5
-
-            yield pair, each_view(mask)
+            yield pair, each_view(partial(mask, pair, frames))
 
     def _fused(self) -> Masks:
         segmenter = segmenter_for_seeds(self.settings)
