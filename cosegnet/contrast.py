@@ -22,7 +22,13 @@ _HOT_OBJECT_SEARCHES = ((160, 4.0, 6.0), (32, 8.0, 12.0))
 
 
 def stretch(heat: Array) -> Array:
-    """uint8 levels from float32 heat, in which larger is hotter and some values may be NaN."""
+    """(H, W) uint8 levels from float32 heat, in which larger is hotter and some may be NaN.
+
+    >>> kelvin = np.full((64, 64), 293, np.float32)
+    >>> kelvin[16:48, 24:40] = 305
+    >>> stretch(kelvin)[32, [0, 32]].tolist()
+    [0, 255]
+    """
     xp = namespace(heat)
     finite = xp.isfinite(heat)
     low, ambient, high = _levels(heat, finite)

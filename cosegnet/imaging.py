@@ -28,7 +28,12 @@ def same_aspect(a: Shape, b: Shape) -> bool:
 
 @singledispatch
 def resize(image: Array, shape: Shape) -> Array:
-    """Resize to `shape[:2]`, averaging when shrinking and interpolating when growing."""
+    """Resize (H, W) or (H, W, C) to `shape[:2]`, averaging to shrink and interpolating to grow.
+
+    >>> import numpy as np
+    >>> resize(np.uint8([[0, 10, 20, 40]]), (1, 2)).tolist()
+    [[5, 30]]
+    """
     if image.shape[:2] == shape[:2]:
         return image
     shrinking = shape[0] * shape[1] < image.shape[0] * image.shape[1]
@@ -40,24 +45,29 @@ def resize(image: Array, shape: Shape) -> Array:
 
 @singledispatch
 def halve(image: Array) -> Array:
-    """The next level of a Gaussian pyramid."""
+    """The next level of Burt and Adelson's Gaussian pyramid (1983): H and W halved, rounding up."""
     return cv2.pyrDown(image)
 
 
 @singledispatch
 def blur(image: Array, sigma: float) -> Array:
+    """A Gaussian of `sigma` pixels over (H, W) or (H, W, C), mirrored at the edges."""
     return cv2.GaussianBlur(image, (0, 0), sigma)
 
 
 @singledispatch
 def slopes(image: Array) -> tuple[Array, Array]:
-    """Sobel's derivatives of a float image along x and y, in levels a pixel."""
+    """Sobel's derivatives of an (H, W) float image along x and y, in levels a pixel."""
     return cv2.Sobel(image, -1, 1, 0, scale=1 / 8), cv2.Sobel(image, -1, 0, 1, scale=1 / 8)
 
 
 @singledispatch
 def blur_within_edges(values: Array, guide: Array, sigma: float, contrast: float) -> Array:
-    """Gastal and Oliveira's domain transform (SIGGRAPH 2011), along a uint8 image's edges."""
+    """Gastal and Oliveira's domain transform (SIGGRAPH 2011), along a uint8 image's edges.
+
+    `values` is (H, W, C) float32, and `guide` (H, W) or (H, W, 3). `sigma` is in pixels, and
+    `contrast` in the guide's levels.
+    """
     return cv2.ximgproc.dtFilter(guide, values, sigma, contrast)
 
 

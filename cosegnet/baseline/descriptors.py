@@ -37,6 +37,7 @@ _SAME, _SIGNED, _UNSIGNED = (
 
 
 def hog(color: np.ndarray, blob: Blob) -> np.ndarray:
+    """Dalal and Triggs's histograms (CVPR 2005), from an (H, W, 3) uint8 image."""
     masked = color[blob.window] * blob.mask[..., None]
     cells = [resize(cell, _HOG_CELL) for cell in _cells(masked)]
     mirrored = [cv2.flip(cells[index], 1) for index in _MIRRORED_CELLS]
@@ -44,7 +45,10 @@ def hog(color: np.ndarray, blob: Blob) -> np.ndarray:
 
 
 def optical_flow(color: np.ndarray, following: np.ndarray, size: int) -> np.ndarray:
-    """Towards the following frame, at a long side of `size` at most. Only its directions count."""
+    """Farneback's (H, W, 2) flow (SCIA 2003) from `color` to `following`, both (H, W, 3).
+
+    It is found at a long side of `size` at most, and not scaled back: only its directions count.
+    """
     shape = fit_shape(color.shape, min(size, max(color.shape)))
     greys = (resize(as_grey(image), shape) for image in (color, following))
     flow = cv2.calcOpticalFlowFarneback(*greys, None, **_FARNEBACK, flags=0)
@@ -52,12 +56,16 @@ def optical_flow(color: np.ndarray, following: np.ndarray, size: int) -> np.ndar
 
 
 def hof(flow: np.ndarray, blob: Blob) -> np.ndarray:
+    """The directions of an (H, W, 2) float32 flow, weighted by speed."""
     speed, angle = cv2.cartToPolar(*cv2.split(flow[blob.window]))
     return _histograms(angle / (2 * np.pi), speed * blob.mask, _SIGNED)
 
 
 def hon(depth: np.ndarray, blob: Blob, camera: Camera) -> np.ndarray:
-    """The inclination acos(nz) and the azimuth. Equation 8 is garbled as printed."""
+    """The normals of (H, W) depth in millimetres: inclination acos(nz), and then azimuth.
+
+    Equation 8 is garbled as printed.
+    """
     normals, known = surface_normals(depth, blob, camera)
     inclination = np.arccos(abs(normals[..., 2]).clip(max=1)) / (np.pi / 2)
     azimuth = np.arctan2(normals[..., 1], normals[..., 0]) / (2 * np.pi) % 1
@@ -65,6 +73,7 @@ def hon(depth: np.ndarray, blob: Blob, camera: Camera) -> np.ndarray:
 
 
 def hiog(thermal: np.ndarray, blob: Blob) -> np.ndarray:
+    """The (H, W) thermal levels from 0 to 255, and then the directions of their gradients."""
     if not blob.mask.size:  # out of the thermal camera's sight
         return np.zeros((2, CELLS, LENGTHS["hiog"]))
     # With a margin, or the gradients along the window's edge would all be upright.

@@ -36,7 +36,7 @@ class CellModel:
         return float(np.hypot(1, self.threshold))
 
     def log_likelihood(self, vectors: np.ndarray) -> np.ndarray:
-        """In the most probable component, not in the whole mixture."""
+        """(N,) for (N, D) vectors: in the most probable component, not in the whole mixture."""
         points, precisions = (vectors - self.centre) @ self.axes.T, 1 / self.variances
         squares = (
             np.square(points) @ precisions.T

@@ -17,6 +17,10 @@ def frame_overlap(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
     Both are (H, W) integers: 0, or one value for each region or person. A person is compared with
     the region that covers most of them, and with all that lie on them more than on anybody else.
     A region that touches nobody counts as one more person, with an overlap of 0.
+
+    >>> truth = np.uint8([[1, 1, 1, 1, 0, 0]])
+    >>> float(frame_overlap(np.uint8([[1, 1, 0, 0, 0, 2]]), truth)[0])
+    0.25
     """
     if not (predicted.any() or truth.any()):
         return np.full(len(WIDTHS), np.nan)

@@ -44,6 +44,7 @@ class Blob:
 
 
 def find_regions(foreground: np.ndarray, depth: np.ndarray, settings: RegionSettings) -> list[Blob]:
+    """From an (H, W) bool mask and (H, W) uint16 depth in millimetres; the largest first."""
     side = 2 * round(max(depth.shape) / 400) + 1
     kernel = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
     mask = cv2.morphologyEx(foreground.view(np.uint8), cv2.MORPH_OPEN, kernel)
@@ -69,6 +70,7 @@ def otsu_threshold(depths: np.ndarray) -> float:
 
 
 def box_overlap(a: Blob, b: Blob) -> float:
+    """The IoU of the two bounding boxes."""
     spans = zip(a.window, b.window, strict=True)
     shared = np.prod([max(min(p.stop, q.stop) - max(p.start, q.start), 0) for p, q in spans])
     return float(shared / (a.mask.size + b.mask.size - shared))

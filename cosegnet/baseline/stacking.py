@@ -30,7 +30,11 @@ _MOST_IN_SEARCH = 4000
 
 
 def vote(confidences: np.ndarray) -> np.ndarray:
-    """Equations 9 to 12 for (N, cells): the majority, and in a draw the surer side."""
+    """Equations 9 to 12 for (N, cells): the majority, and in a draw the surer side.
+
+    >>> vote(np.array([[1, 1, 1, -9], [1, 1, -1, -2]])).tolist()
+    [True, False]
+    """
     margin = np.sign(confidences).sum(axis=1)
     # In a draw both means are over as many cells, so their sums decide alike.
     return np.where(margin == 0, confidences.sum(axis=1) > 0, margin > 0)

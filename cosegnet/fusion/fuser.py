@@ -45,7 +45,11 @@ class Fuser:
         flow: Array,
         valid: Array,
     ) -> Array:
-        """(H, W) float32 on `view`'s grid. `flow` leads from there to the other view."""
+        """(H, W) float32 on `view`'s grid (Choi et al., section 2.4).
+
+        Each image and probability is on its own camera's grid. The (H, W, 2) `flow` leads from
+        `view` to the other, and counts only where the (H, W) bool `valid` is set.
+        """
         images, probabilities = (on_grid_of(view, pair, flow) for pair in (images, probabilities))
         unary = self._lone(probabilities[view])
         if self.settings.unary != "own":

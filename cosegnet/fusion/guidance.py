@@ -12,7 +12,15 @@ def fused_guidance(color: Array, thermal: Array) -> Array:
 
 
 def fill_holes(image: Array, valid: Array) -> Array:
-    """Replace what is not `valid` with a smooth continuation, so that holes make no edges."""
+    """Replace what is not `valid` with a smooth continuation, so that holes make no edges.
+
+    This is Gortler et al.'s push-pull ("The Lumigraph", 1996), for an (H, W) or (H, W, C) uint8
+    image and an (H, W) bool mask.
+
+    >>> import numpy as np
+    >>> fill_holes(np.uint8([[90, 0], [90, 90]]), np.array([[True, False], [True, True]])).tolist()
+    [[90, 90], [90, 90]]
+    """
     xp = namespace(image)
     if has_channels(image):  # NumPy is slow to broadcast along a short last axis
         valid = xp.stack([valid] * image.shape[-1], axis=-1)

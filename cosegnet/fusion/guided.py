@@ -16,7 +16,16 @@ _COARSE_SIGMA = 2.0
 
 
 def refine_along_edges(probability: Array, image: Array, reach: float) -> Array:
-    """(H, W) float32. `reach` is a share of the image's long side."""
+    """(H, W) float32, from an (H, W) probability and its uint8 image, grey or RGB.
+
+    `reach` is a share of the image's long side.
+
+    >>> import numpy as np
+    >>> image = np.tile(np.uint8([200] * 16 + [0] * 16), (32, 1))
+    >>> spilt = np.tile(np.float32([0.9] * 16 + [0.6] * 2 + [0.001] * 14), (32, 1))
+    >>> int((refine_along_edges(spilt, image, reach=0.25)[16] > 0.5).sum())
+    16
+    """
     guide, shape = as_float(as_grey(image)), grid_shape(image)
     coarse = fit_shape(shape, min(3.5 / reach, max(shape)))
 

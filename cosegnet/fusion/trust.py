@@ -38,7 +38,7 @@ class Trust:
             raise ValueError(f"trust needs {WEIGHT_COUNT} finite weights")
 
     def thermal_share(self, usual: float, conditions: list[Array]) -> Array:
-        """With all weights 0, it is `usual` everywhere."""
+        """From 0 to 1, in the shape of each condition. With all weights 0, it is `usual`."""
         constant, *slopes = self.weights
         shift = sum(slope * level for slope, level in zip(slopes, conditions, strict=True))
         return from_log_odds(shift + (constant + float(log_odds(np.float64(usual)))))

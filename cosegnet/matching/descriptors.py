@@ -21,6 +21,13 @@ def oriented_gradients(image: Array, harmonics: int = 2) -> Array:
 
     Directions are taken modulo 180 degrees, because an edge that is dark-to-light in colour can
     be either way in thermal. Blank cells come out near zero, so they match everything equally.
+
+    It takes (H, W) or (H, W, 3) uint8, and gives (H / 4, W / 4, 2 * harmonics) float32.
+
+    >>> import numpy as np
+    >>> edge = np.tile(np.uint8([0] * 8 + [200] * 8), (16, 1))
+    >>> np.allclose(oriented_gradients(edge), oriented_gradients(255 - edge), atol=1e-3)
+    True
     """
     xp, cells = namespace(image), descriptor_shape(grid_shape(image))
     dx, dy = slopes(blur(as_float(as_grey(image)), 1.0))

@@ -38,7 +38,10 @@ class Matcher(Protocol):
 
 
 class SiftFlow:
-    """Lays the thermal view over the colour view by the rig, and solves for what is left."""
+    """Lays the thermal view over the colour view by the rig, and solves for what is left.
+
+    The energy is that of Liu, Yuen and Torralba, "SIFT Flow", TPAMI 2011, as Choi et al. use it.
+    """
 
     def __init__(self, settings: MatcherSettings) -> None:
         self.settings = settings

@@ -39,6 +39,10 @@ class Rig:
 
     `x` and `y` weigh the `monomials`. The default is a plain resize of one view onto the other.
     `score` is how well it lined up the footage that it was estimated from.
+
+    >>> zoomed = Rig.from_matrix(Rig().matrix / 2)
+    >>> zoomed.thermal_to_color(np.array([[0.5, 0.0]])).tolist()
+    [[0.25, 0.0]]
     """
 
     x: tuple[float, ...] = (0, 1, 0, 0, 0, 0, 0, 0, 0, 0)
@@ -55,9 +59,11 @@ class Rig:
         return np.array([self.x, self.y], np.float32).T
 
     def thermal_to_color(self, points: np.ndarray) -> np.ndarray:
+        """For (..., 2) unit positions."""
         return monomials(points) @ self.matrix
 
     def color_to_thermal(self, points: np.ndarray) -> np.ndarray:
+        """The inverse, by fixed-point iteration."""
         undo_linear = np.linalg.inv(self.matrix[1:3])
         guess = (points - self.matrix[0]) @ undo_linear
         for _ in range(_INVERSE_ITERATIONS):

@@ -20,7 +20,8 @@ def cost_volume(source: Array, target: Array, radius: int, pool: int) -> Array:
     """Minus the dot product of (h, w, C) descriptors, for every shift up to `radius` cells.
 
     Each node of the volume averages `pool` x `pool` cells. For unit descriptors this cost is half
-    the squared distance, up to a constant.
+    the squared distance, up to a constant. The volume is (H, L, L, W), with
+    L = 2 * radius + 1, and H and W the nodes that cover h and w.
     """
     xp, (height, width) = namespace(source), grid_shape(source)
 
@@ -40,7 +41,13 @@ def cost_volume(source: Array, target: Array, radius: int, pool: int) -> Array:
 
 
 def minimize(costs: Array, alpha: float, truncation: float, gamma: float, iterations: int) -> Array:
-    """The (H, W, 2) whole-cell shifts (u, v) of low energy; `truncation` is Liu's d."""
+    """The (H, W, 2) whole-cell shifts (u, v) of low energy; `truncation` is Liu's d.
+
+    >>> source = np.eye(36, dtype=np.float32).reshape(6, 6, 36)
+    >>> costs = cost_volume(source, np.roll(source, 1, axis=1), radius=2, pool=1)
+    >>> minimize(costs, alpha=0.1, truncation=0.5, gamma=0.01, iterations=1)[3, 3].tolist()
+    [1, 0]
+    """
     labels, columns = costs.shape[-2:]
     distance = np.abs(np.arange(labels, dtype=np.float32) - labels // 2)
     data = costs + beside(np.float32(gamma) * (distance[:, None, None] + distance[:, None]), costs)

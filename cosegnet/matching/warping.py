@@ -11,11 +11,13 @@ from cosegnet.imaging import resize, sample
 from cosegnet.views import View, Views
 
 
-def landing_points(flow: Array) -> Array:
-    return grid_of(flow) + flow
+def landing_points(flow_a_to_b: Array) -> Array:
+    """(Ha, Wa, 2): each pixel's position in image b."""
+    return grid_of(flow_a_to_b) + flow_a_to_b
 
 
 def inside(points: Array, shape: Shape) -> Array:
+    """(...) bool: whether each of the (..., 2) points lies on an image of this shape."""
     x, y = points[..., 0], points[..., 1]
     return (abs(x - (shape[1] - 1) / 2) <= shape[1] / 2) & (
         abs(y - (shape[0] - 1) / 2) <= shape[0] / 2
@@ -23,7 +25,7 @@ def inside(points: Array, shape: Shape) -> Array:
 
 
 def warp(image_b: Array, flow_a_to_b: Array) -> Array:
-    """Image b as seen on a's grid.
+    """Image b, (Hb, Wb) or (Hb, Wb, C), as seen on a's grid.
 
     >>> one_right = np.float32([[[1, 0], [1, 0], [1, 0]]])
     >>> warp(np.float32([[10, 20, 30]]), one_right)
@@ -42,6 +44,10 @@ def consistent(flow_a_to_b: Array, flow_b_to_a: Array, tolerance: float) -> Arra
     """(Ha, Wa) bool: the flow lands inside b and returns to within `tolerance` pixels (L1).
 
     This is Choi et al.'s equation 2, with the return flow read where the first one lands.
+
+    >>> one_right = np.float32([[[1, 0], [1, 0], [1, 0]]])
+    >>> consistent(one_right, -one_right, tolerance=0.5).tolist()
+    [[True, True, False]]
     """
     there = landing_points(flow_a_to_b)
     miss = abs(sample(flow_b_to_a, there) + flow_a_to_b)

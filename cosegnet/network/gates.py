@@ -24,6 +24,7 @@ class SteadyGate(nn.Module):
         self.register_buffer("batches", weight.new_zeros(()))
 
     def forward(self, features: Tensor) -> Tensor:
+        """(N, C, h, w), with each channel scaled (Hu, Shen and Sun, CVPR 2018)."""
         if self.training:
             self.batches += 1
             share = (1 / self.batches).clamp(min=_MOMENTUM)

@@ -46,6 +46,7 @@ class LightTrunk(nn.Module):
         return self.backbone(images)
 
     def stride_4_activations(self, images: Tensor) -> Tensor:
+        """(N, 3, H, W) to (N, C, H / 4, W / 4)."""
         return self(images)[self._stride_4]
 
 
@@ -72,6 +73,7 @@ class PyramidHead(nn.Module):
         nn.init.constant_(self.score.bias, -3.0)  # type: ignore[arg-type]
 
     def forward(self, features: list[Tensor]) -> Tensor:
+        """The trunk's (N, C, h, w) maps, finest first, to (N, 1, h, w) log-odds on the finest."""
         merged = self.laterals[-1](features[-1])
         for level in reversed(range(len(features) - 1)):
             coarse = self.blends[level](merged)

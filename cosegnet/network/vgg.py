@@ -37,6 +37,7 @@ class VggTrunk(nn.Module):
         self.to_conv3_3 = _layers(0, _CONV3_3, weights)
 
     def forward(self, images: Tensor) -> list[Tensor]:
+        """(N, 3, H, W) to one map, (N, 256, H / 4, W / 4)."""
         return [self.to_conv3_3(images)]
 
     def stride_4_activations(self, images: Tensor) -> Tensor:
@@ -63,6 +64,7 @@ class FcnHead(nn.Module):
             nn.init.zeros_(parameter)
 
     def forward(self, features: list[Tensor]) -> Tensor:
+        """The trunk's map to (N, 1, H / 8, W / 8) log-odds."""
         activations, scores = features[0], []
         for stage, score in zip(self.stages, self.scores, strict=True):
             activations = stage(activations)
