@@ -17,9 +17,23 @@ def fit_shape(shape: Shape, long_side: float) -> Shape:
     return max(round(shape[0] * scale), 1), max(round(shape[1] * scale), 1)
 
 
+def same_aspect(a: Shape, b: Shape) -> bool:
+    """Whether one image could be the other resized, give or take the rounding of its sides.
+
+    >>> same_aspect((720, 1280), (360, 641)), same_aspect((720, 1280), (480, 640))
+    (True, False)
+    """
+    return abs(a[0] * b[1] / (a[1] * b[0]) - 1) <= 0.02
+
+
 @singledispatch
 def resize(image: Array, shape: Shape) -> Array:
-    """Resize to `shape[:2]`, averaging when shrinking and interpolating when growing."""
+    """Resize (H, W) or (H, W, C) to `shape[:2]`, averaging to shrink and interpolating to grow.
+
+    >>> import numpy as np
+    >>> resize(np.uint8([[0, 10, 20, 40]]), (1, 2)).tolist()
+    [[5, 30]]
+    """
     if image.shape[:2] == shape[:2]:
         return image
     shrinking = shape[0] * shape[1] < image.shape[0] * image.shape[1]
@@ -31,24 +45,29 @@ def resize(image: Array, shape: Shape) -> Array:
 
 @singledispatch
 def halve(image: Array) -> Array:
-    """The next level of a Gaussian pyramid."""
+    """The next level of Burt and Adelson's Gaussian pyramid (1983): H and W halved, rounding up."""
     return cv2.pyrDown(image)
 
 
 @singledispatch
 def blur(image: Array, sigma: float) -> Array:
+    """A Gaussian of `sigma` pixels over (H, W) or (H, W, C), mirrored at the edges."""
     return cv2.GaussianBlur(image, (0, 0), sigma)
 
 
 @singledispatch
 def slopes(image: Array) -> tuple[Array, Array]:
-    """Sobel's derivatives of a float image along x and y, in levels a pixel."""
+    """Sobel's derivatives of an (H, W) float image along x and y, in levels a pixel."""
     return cv2.Sobel(image, -1, 1, 0, scale=1 / 8), cv2.Sobel(image, -1, 0, 1, scale=1 / 8)
 
 
 @singledispatch
 def blur_within_edges(values: Array, guide: Array, sigma: float, contrast: float) -> Array:
-    """Gastal and Oliveira's domain transform (SIGGRAPH 2011), along a uint8 image's edges."""
+    """Gastal and Oliveira's domain transform (SIGGRAPH 2011), along a uint8 image's edges.
+
+    `values` is (H, W, C) float32, and `guide` (H, W) or (H, W, 3). `sigma` is in pixels, and
+    `contrast` in the guide's levels.
+    """
     return cv2.ximgproc.dtFilter(guide, values, sigma, contrast)
 
 

@@ -44,6 +44,7 @@ class Blob:
 
 
 def find_regions(foreground: np.ndarray, depth: np.ndarray, settings: RegionSettings) -> list[Blob]:
+    """From an (H, W) bool mask and (H, W) uint16 depth in millimetres; the largest first."""
     side = 2 * round(max(depth.shape) / 400) + 1
     kernel = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
     mask = cv2.morphologyEx(foreground.view(np.uint8), cv2.MORPH_OPEN, kernel)
@@ -58,12 +59,18 @@ def find_regions(foreground: np.ndarray, depth: np.ndarray, settings: RegionSett
     return sorted(large, key=lambda item: -item.mask.sum())[:MOST_REGIONS]
 
 
+def kept_regions(labels: np.ndarray, is_person: np.ndarray) -> np.ndarray:
+    """(H, W) `labels`, numbered from 1, with 0 for each region that the (N,) flags reject."""
+    return labels * np.append(False, is_person).take(labels)
+
+
 def otsu_threshold(depths: np.ndarray) -> float:
     """The depth up to which values form the nearer class."""
     return float(cv2.threshold(depths[None], 0, 1, cv2.THRESH_OTSU)[0])
 
 
 def box_overlap(a: Blob, b: Blob) -> float:
+    """The IoU of the two bounding boxes."""
     spans = zip(a.window, b.window, strict=True)
     shared = np.prod([max(min(p.stop, q.stop) - max(p.start, q.start), 0) for p, q in spans])
     return float(shared / (a.mask.size + b.mask.size - shared))

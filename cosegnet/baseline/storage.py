@@ -40,6 +40,7 @@ class Baseline:
         for name, models in fitted.cells.items():
             for cell, model in enumerate(models):
                 arrays |= {f"{name}.{cell}.{key}": value for key, value in vars(model).items()}
+                arrays[f"{name}.{cell}.spread"] = np.array(model.spread)  # unread, but in format 1
         with replacing(path) as unfinished:
             np.savez_compressed(unfinished, allow_pickle=False, header=json.dumps(header), **arrays)
 

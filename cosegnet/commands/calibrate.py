@@ -17,6 +17,7 @@ from cosegnet.data.pairing import Pairer
 from cosegnet.data.pairs import Pair, spread
 from cosegnet.data.reader import PairReader
 from cosegnet.errors import InputError, UnreadableFileError
+from cosegnet.export.outputs import check_absent
 from cosegnet.files import check_apart
 from cosegnet.imaging import as_rgb, fit_shape, resize
 from cosegnet.matching.warping import rescale_points
@@ -58,12 +59,12 @@ def calibrate(
         )
     file, picture, report = outputs = out / FILE_NAME, out / "registration.png", out / "errors.json"
     check_apart([*inputs, depth], outputs)
-    for path in () if overwrite else filter(Path.exists, outputs):
-        raise InputError(f"{path} exists; add --overwrite to replace it, or change --out")
+    check_absent(outputs, overwrite)
     settings = run_settings(overrides)
-    pairs = Pairer.for_run(settings, settings.thermal.palette).pair_paths(inputs)
-    pairs = spread([pair for pair in pairs if not pair.is_stale], _MOST_VIEWS)
+    pairer = Pairer.for_run(settings, settings.thermal.palette)
+    pairs = spread([pair for pair in pairer.pair_paths(inputs) if not pair.is_stale], _MOST_VIEWS)
     reader = PairReader(settings.size, reading_for(settings.thermal))
+    reader.skip(*pairer.unreadable)
     shapes = reader.require_readable(pairs).map(lambda frame: frame.full_shape)
     views = _board_views(pairs, depth_files(pairs, depth) if depth else {}, board, shapes, reader)
     views = _distinct(views, _SAME_POSE * max(shapes.color))
