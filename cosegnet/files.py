@@ -72,6 +72,11 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path} is damaged") from None
 
 
+def check_absent(paths: Iterable[Path], overwrite: bool) -> None:
+    if not overwrite and (path := next(filter(Path.exists, paths), None)):
+        raise InputError(f"{path} exists; add --overwrite to replace it, or change --out")
+
+
 def check_apart(inputs: Iterable[Path | str | None], outputs: Iterable[Path]) -> None:
     """Refuse an output that lies in an input, or an input that lies in an output."""
     written = [(output, output.resolve()) for output in outputs]

@@ -35,7 +35,7 @@ def settle_polarity(reader: PairReader, segmenter: CoSegmenter, thermal: Sequenc
     def look(source: Source, reading: ThermalReading) -> tuple[np.ndarray, PersonModel]:
         return load_frame(source, "thermal", reader.size, reading).image, segmenter.model
 
-    if segmenter.settings.thermal.polarity == "auto":
+    if reader.thermal.may_turn:
         reader.thermal = checked_reading(reader.thermal, thermal, look)
 
 

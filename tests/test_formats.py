@@ -1,5 +1,6 @@
 """Files that earlier releases wrote. `formats/README.md` says how they were made."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from cosegnet import CoSegmenter, InputError
 from cosegnet.checkpoint import Checkpoint
 from cosegnet.data.decoding import read_probability
+from tests.support import error_line, read_json, train
 
 VERSION_1 = Path(__file__).with_name("formats") / "version_1"
 VERSION_2 = VERSION_1.with_name("version_2")
@@ -38,3 +40,26 @@ def test_damaged_trust_weights_are_refused(tmp_path):
     torch.save(torch.load(path, weights_only=True) | {"trust": {"weights": (1.0,)}}, path)
     with pytest.raises(InputError, match=r"model\.ckpt: trust needs"):
         CoSegmenter.load(path)
+
+
+def test_a_run_folder_of_version_1_is_whole_and_can_be_extended(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(VERSION_1.with_name("run_version_1"), tmp_path / "site"))
+    run = Path("run")
+    before = {path: path.read_bytes() for path in run.rglob("*") if path.is_file()}
+    first_rounds = read_json(run / "metrics.json")["rounds"]
+    settings = "size=64", "train.crop=64", "network.backbone=test_efficientnet", "network.width=8"
+    shutil.copytree("pairs", "others")
+    assert train("others", run, *settings) == 2
+    assert "data.root was pairs" in error_line(capsys)
+    assert train("pairs", run, *settings) == 0
+    assert [p.name for p, old in before.items() if p.read_bytes() != old] == ["config.yaml"]
+    assert train("pairs", run, *settings, "rounds=2") == 0
+    assert read_json(run / "metrics.json")["rounds"][:2] == first_rounds
+    assert Checkpoint.load(run / "model.ckpt").round == 2
+    assert (run / "rounds/1/masks/color/0.png").read_bytes() == before[run / "labels/color/0.png"]
+
+
+def test_a_run_folder_from_a_later_release_is_refused(pairs_root, tmp_path, capsys):
+    (tmp_path / "config.yaml").write_text("# cosegnet run folder, format version 99\n")
+    assert train(pairs_root, tmp_path) == 2
+    assert "upgrade cosegnet" in error_line(capsys)

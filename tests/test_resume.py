@@ -1,6 +1,7 @@
 """Runs that are killed, run out of disk, are extended, or meet another run's folder."""
 
 import errno
+import functools
 import multiprocessing
 import os
 import pkgutil
@@ -20,9 +21,9 @@ from tests.support import QUICK_RUN, error_line, read_json, read_wandb, train, w
 # The demo, shrunk. It has enough pairs for trust to be learned.
 DEMO = [
     *("+experiment=demo", "network.weights=null", "network.backbone=test_efficientnet", "size=96"),
-    *("data.synthetic={frames:20,width:128,height:96}", "data.test_frames=15"),
+    *("data.synthetic={frames:24,width:128,height:96}", "data.test_frames=15"),
     *("train.steps=12", "train.accumulate=2", "train.batch_size=2", "train.crop=64"),
-    "train.schedule=cosine",
+    *("train.schedule=cosine", "crf.min_peak=0", "train.lr=0.02"),
 ]
 # The function in which the process dies, and at which of its calls.
 MOMENTS = {
@@ -45,6 +46,7 @@ def replace_call(patch, target, call, action):
     owner = pkgutil.resolve_name(f"{module}:{owner}")
     original, calls = getattr(owner, name), []
 
+    @functools.wraps(original)
     def counted(*arguments, **options):
         calls.append(None)
         return action() if len(calls) == call else original(*arguments, **options)
@@ -166,7 +168,7 @@ def test_other_settings_and_other_data_are_named(pairs_root, tmp_path, capsys):
         return error_line(capsys)
 
     assert "train.lr was 0.004, and is now 0.1" in refusal("train.lr=0.1")
-    assert "the seed.path label of 00000 is new" in refusal(f"seed.path={root / 'color_masks'}")
+    assert "seed.path was None" in refusal(f"seed.path={root / 'color_masks'}")
     write_image(root / "color/00003.jpg", read_pixels(root / "color/00004.jpg"))
     assert "training pair 00003 has changed" in refusal()
     shutil.copy(pairs_root / "color/00003.jpg", root / "color")

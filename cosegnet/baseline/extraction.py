@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from cosegnet.baseline.scenes import Recording
 from cosegnet.data.depth import depth_of
 from cosegnet.data.images import ThermalReading, load_image, load_levels
 from cosegnet.data.pairs import Pair
-from cosegnet.errors import InputError, UnreadableFileError
+from cosegnet.errors import InputError, UnreadableFileError, attempt, unwrapped
 from cosegnet.settings import RegionSettings
 from cosegnet.threads import in_order, worker_count
 from cosegnet.views import View, Views
@@ -35,25 +36,17 @@ class Extractor:
         self._background = DepthBackground(self._empty_room(), settings.threshold)
 
     def describe(self, pairs: Sequence[Pair]) -> Iterator[Described | UnreadableFileError]:
-        def with_foreground(
-            pair: Pair,
-        ) -> tuple[Pair, np.ndarray, np.ndarray] | UnreadableFileError:
-            try:
-                depth = self._depth(pair)
-            except UnreadableFileError as error:
-                return error
+        def with_foreground(pair: Pair) -> tuple[Pair, np.ndarray, np.ndarray]:
+            depth = self._depth(pair)
             return pair, depth, self._background.foreground(depth)
 
-        def attempt(
-            item: tuple[Pair, np.ndarray, np.ndarray] | UnreadableFileError,
-        ) -> Described | UnreadableFileError:
-            try:
-                return item if isinstance(item, UnreadableFileError) else self._describe(*item)
-            except UnreadableFileError as error:
-                return error
-
         # OpenCV's mixture is for one thread at a time, so that part stays on the caller's.
-        return in_order(attempt, map(with_foreground, pairs), worker_count())
+        loaded = (attempt(partial(with_foreground, pair), UnreadableFileError) for pair in pairs)
+        return in_order(
+            lambda item: attempt(lambda: self._describe(*unwrapped(item)), UnreadableFileError),
+            loaded,
+            worker_count(),
+        )
 
     def in_thermal(self, pair: Pair) -> np.ndarray:
         """(H, W) bool: where the pair's regions lie in the thermal view. It opens only depth."""

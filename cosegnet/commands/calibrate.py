@@ -1,6 +1,5 @@
 """`calibrate`: a calibration from pairs that show a chessboard, with its error and a picture."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,8 +16,7 @@ from cosegnet.data.pairing import Pairer
 from cosegnet.data.pairs import Pair, spread
 from cosegnet.data.reader import PairReader
 from cosegnet.errors import InputError, UnreadableFileError
-from cosegnet.export.outputs import check_absent
-from cosegnet.files import check_apart
+from cosegnet.files import check_absent, check_apart, write_json
 from cosegnet.imaging import as_rgb, fit_shape, resize
 from cosegnet.matching.warping import rescale_points
 from cosegnet.polarity import reading_for
@@ -81,7 +79,7 @@ def calibrate(
     blended = float(np.mean(list(by_view.values())))
     single = float(np.mean([one.errors(one.single) for one in held_out]))
     errors = {"blended": blended, "single_homography": single, "views": by_view}
-    report.write_text(json.dumps({"format_version": FORMAT_VERSION, **errors}, indent=2) + "\n")
+    write_json(report, {"format_version": FORMAT_VERSION, **errors})
     write_image(picture, _picture(held_out, {pair.name: pair for pair in pairs}, reader))
     print(f"{len(views)} different poses of the board in both views of {len(pairs)} pairs")
     print(f"error on views left out: {blended:.2f} thermal px; {single:.2f} with one homography")

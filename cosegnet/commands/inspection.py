@@ -63,7 +63,7 @@ def inspect(overrides: Sequence[str], out: Path | None) -> list[str]:
     shown = spread(list(recordings), _RECORDINGS)
     samples = {name: reader.sample(recordings[name], RIG_PAIRS // len(shown) + 3) for name in shown}
     leans = [brightness_lean(pair.thermal) for some in samples.values() for pair in some]
-    if settings.thermal.polarity == "auto" and sum(leans) < 0:
+    if reader.thermal.may_turn and sum(leans) < 0:
         print("thermal may be black-hot; train and predict decide that from the people they find")
     given = rig_of(load_calibration(Path(settings.calibration))) if settings.calibration else None
     rows = list(_rig_rows(samples, given))

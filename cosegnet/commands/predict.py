@@ -16,6 +16,7 @@ from cosegnet.devices import pick_device
 from cosegnet.errors import InputError, UnreadableFileError
 from cosegnet.evaluation import review
 from cosegnet.export.outputs import Destination, Masked, writing
+from cosegnet.files import replacing
 from cosegnet.footage import footage_reader, segment_images, segment_pairs, settle_polarity
 from cosegnet.forecast import Forecast
 from cosegnet.pipeline import CoSegmenter
@@ -150,11 +151,11 @@ def _frames_of(path: Path, reader: PairReader) -> dict[str, Source]:
 
 
 def _write_flow(path: Path, segmentation: Segmentation) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    np.savez(
-        path,
-        flow_color_to_thermal=segmentation.full_flow("color"),
-        flow_thermal_to_color=segmentation.full_flow("thermal"),
-        color_valid=segmentation.full_valid("color"),
-        thermal_valid=segmentation.full_valid("thermal"),
-    )
+    with replacing(path) as unfinished:
+        np.savez(
+            unfinished,
+            flow_color_to_thermal=segmentation.full_flow("color"),
+            flow_thermal_to_color=segmentation.full_flow("thermal"),
+            color_valid=segmentation.full_valid("color"),
+            thermal_valid=segmentation.full_valid("thermal"),
+        )

@@ -17,8 +17,7 @@ from cosegnet.contrast import stretch
 from cosegnet.data.images import MIN_SIDE, load_frame
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 from cosegnet.errors import InputError
-from cosegnet.export.outputs import check_absent
-from cosegnet.files import check_apart, replacing
+from cosegnet.files import check_absent, check_apart, replacing
 from cosegnet.imaging import fit_shape, resize
 from cosegnet.pipeline import CoSegmenter
 from cosegnet.views import VIEWS, View, Views

@@ -17,7 +17,7 @@ from cosegnet.errors import InputError
 from cosegnet.evaluation.pictures import overlay, side_by_side
 from cosegnet.export.annotations import WRITERS, Add, Annotated
 from cosegnet.export.video import video_writer
-from cosegnet.files import check_apart, replacing
+from cosegnet.files import check_absent, check_apart, replacing
 from cosegnet.fusion.regions import connected_regions
 from cosegnet.imaging import resize
 from cosegnet.views import VIEWS, View
@@ -76,11 +76,6 @@ class Destination:
             *map(self.overlay, names if "overlays" in self.extras else ()),
         ]
         check_absent(others, self.overwrite)
-
-
-def check_absent(paths: Iterable[Path], overwrite: bool) -> None:
-    if not overwrite and (path := next(filter(Path.exists, paths), None)):
-        raise InputError(f"{path} exists; add --overwrite to replace it, or change --out")
 
 
 class Outputs:

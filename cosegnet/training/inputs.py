@@ -56,8 +56,7 @@ def gather_inputs(settings: RunSettings, device: torch.device, outputs: Sequence
         reader.thermal = reading_for(settings.thermal)
     own = OwnLabels.find(settings.seed, footage.train, reader)
     seeds = Seeds(settings.seed, settings.cache_dir, device)
-    if settings.thermal.polarity == "auto":
-        seeds.settle_polarity(footage.train, reader, own)
+    seeds.settle_polarity(footage.train, reader, own)
     pairs = training_pairs(footage.train, settings.data, reader, own)
     reader.require_readable(pairs)
     scored = footage.scored if footage.is_vap else spread(footage.scored, _MOST_SCORED)

@@ -1,6 +1,5 @@
 """`evaluate +experiment=compare`: scoring each method alike, beside the published figures."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NotRequired, TypedDict
@@ -21,6 +20,7 @@ from cosegnet.data.reader import PairReader
 from cosegnet.data.sources import data_root
 from cosegnet.errors import InputError, UnreadableFileError
 from cosegnet.evaluation.metrics import Overlap
+from cosegnet.files import write_json, write_text
 from cosegnet.pipeline import CoSegmenter
 from cosegnet.polarity import reading_for
 from cosegnet.registration.storage import load_calibration
@@ -52,6 +52,8 @@ class _Row(TypedDict):
 
 def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
     """Returns a message for each file that had to be skipped."""
+    if settings.seed.path:
+        raise InputError("seed.path is a setting of train; give the comparison that checkpoint")
     folder = Path(settings.run_dir or "runs/compare")
     record, table = folder / "metrics.json", folder / "table.md"
     is_ours = record.is_file() and FORMAT.encode() in record.read_bytes()
@@ -82,7 +84,6 @@ def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
     text = "\n\n".join(
         [heading, text_table([[*_COLUMNS, *_PUBLISHED], *map(_cells, rows)]), "\n".join(notes)]
     )
-    folder.mkdir(parents=True, exist_ok=True)
     frames = [pair.name for pair in truths]
     contents = {
         "format": FORMAT,
@@ -90,8 +91,8 @@ def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
         "frames": frames,
         "methods": rows,
     }
-    record.write_text(json.dumps(contents, indent=2) + "\n")
-    table.write_text(text.strip() + "\n", encoding="utf-8")
+    write_json(record, contents)
+    write_text(table, text.strip() + "\n")
     print(f"{text.strip()}\ntable: {table}")
     return reader.skipped
 
