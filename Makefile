@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint notebooks wheel bench
 
 demo: .venv/installed
-	$(BIN)/python train.py +experiment=demo overwrite=true
+	$(BIN)/python train.py +experiment=demo
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest
@@ -14,6 +14,14 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# Executed copies go to build/notebooks. They share runs/demo with `make demo`.
+notebooks: .venv/installed-dev
+	$(BIN)/python .ci/run_notebooks.py build/notebooks
+
+# Needs 6 GB of temporary space, for a second copy of the dependencies.
+wheel: .venv/installed-dev
+	.ci/wheel $(BIN)/python
 
 # Optional: PAIRS is a folder with color/ and thermal/, and CHECKPOINT a model trained on that rig.
 # FILES is a folder of thermal cameras' own files, such as radiometric JPEGs.
