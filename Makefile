@@ -19,7 +19,7 @@ lint: .venv/installed-dev
 notebooks: .venv/installed-dev
 	$(BIN)/python .ci/run_notebooks.py build/notebooks
 
-# Needs 6 GB of temporary space, for a second copy of the dependencies.
+# Needs 7 GB of temporary space, for a second copy of the dependencies.
 wheel: .venv/installed-dev
 	.ci/wheel $(BIN)/python
 
