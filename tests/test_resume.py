@@ -25,14 +25,18 @@ DEMO = [
     *("train.steps=12", "train.accumulate=2", "train.batch_size=2", "train.crop=64"),
     *("train.schedule=cosine", "crf.min_peak=0", "train.lr=0.02"),
 ]
-# The function in which the process dies, and at which of its calls.
-MOMENTS = {
-    "seeding": ("cosegnet.training.relabelling:Relabeller.store", 9),
-    "training": ("cosegnet.training.module:RoundModule.training_step", 24 + 14),
-    "relabelling": ("cosegnet.training.relabelling:Relabeller.store", 45),
-    "saving a snapshot": ("torch:save", 5),
-    "saving the model": ("shutil:copyfile", 1),
-    "saving the masks": ("cosegnet.training.run_folder:_move_up", 6),
+STORE = "cosegnet.training.relabelling:Relabeller.store"
+STEP = "cosegnet.training.module:RoundModule.training_step"
+# For each start, the function in which the process dies, and at which of its calls.
+DEATHS = {
+    "seeding": [(STORE, 9)],
+    "training": [(STEP, 24 + 14)],
+    "relabelling": [(STORE, 45)],
+    "saving": [
+        ("torch:save", 5),  # a snapshot
+        ("shutil:copyfile", 1),  # the model, of a round that already counts
+        ("cosegnet.training.run_folder:_move_up", 4),  # the final masks
+    ],
 }
 
 
@@ -54,17 +58,22 @@ def replace_call(patch, target, call, action):
     patch.setattr(owner, name, counted)
 
 
-def killed_demo(moment, run, environment, overrides):
+def interrupt():
+    raise KeyboardInterrupt
+
+
+def killed_demo(death, run, environment, overrides):
     os.environ.update(environment)
+    os.environ.pop("WANDB_SERVICE", None)  # the test's own, which would outlive this process
     snapshot._SECONDS_APART, snapshot._MOST_TIME_SAVING = 0, float("inf")
-    replace_call(pytest.MonkeyPatch(), *MOMENTS[moment], lambda: signal.raise_signal(9))
+    replace_call(pytest.MonkeyPatch(), *death, lambda: signal.raise_signal(signal.SIGKILL))
     demo(run, *overrides)
 
 
-def kill(moment, run, *overrides):
+def kill(death, run, *overrides):
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["cosegnet.training.run", __name__])
-    process = context.Process(target=killed_demo, args=(moment, run, {**os.environ}, overrides))
+    process = context.Process(target=killed_demo, args=(death, run, {**os.environ}, overrides))
     process.start()
     process.join()
     assert process.exitcode == -signal.SIGKILL
@@ -95,13 +104,14 @@ def unbroken(tmp_path_factory):
     return run
 
 
-@pytest.mark.parametrize("moment", MOMENTS)
+@pytest.mark.parametrize("moment", DEATHS)
 def test_a_killed_run_ends_as_an_unbroken_one(moment, unbroken, tmp_path, monkeypatch):
     overrides = ["wandb.mode=offline"] if moment == "training" else []
-    kill(moment, tmp_path, *overrides)
+    for death in DEATHS[moment]:
+        kill(death, tmp_path, *overrides)
     assert all(read_pixels(path).size for path in tmp_path.glob("rounds/**/[!.]*.png"))
     if moment == "training":  # 12 of the round's 24 passes were saved, so there is no 13th to do
-        replace_call(monkeypatch, MOMENTS[moment][0], 13, pytest.fail)
+        replace_call(monkeypatch, STEP, 13, pytest.fail)
     run_id = read_json(tmp_path / "identity.json")["run_id"]
     assert demo(tmp_path, *overrides) == 0
     assert_same_run(tmp_path, unbroken)
@@ -112,9 +122,21 @@ def test_a_killed_run_ends_as_an_unbroken_one(moment, unbroken, tmp_path, monkey
         assert [row["round"] for row in rows if "round" in row] == [0, 1, 2]
 
 
-def test_more_rounds_extend_a_run_and_corrected_masks_are_kept(unbroken, tmp_path, capsys):
+def test_a_run_is_extended_past_a_full_disk_and_loses_nothing(
+    unbroken, tmp_path, monkeypatch, capsys
+):
+    def full():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
     assert demo(tmp_path, "rounds=1") == 0
     (tmp_path / "labels/mine.txt").write_text("corrected")
+    results = *tmp_path.glob("labels/**/*.*"), tmp_path / "model.ckpt", tmp_path / "metrics.json"
+    kept = {path: path.read_bytes() for path in results}
+    with monkeypatch.context() as patch:
+        replace_call(patch, "pathlib:Path.write_bytes", 20, full)
+        assert demo(tmp_path) == 2
+    assert "error: the disk is full: cannot write" in capsys.readouterr().err
+    assert all(path.read_bytes() == contents for path, contents in kept.items())
     assert demo(tmp_path) == 0
     assert_same_run(tmp_path, unbroken)
     assert (tmp_path / "rounds/1/masks/mine.txt").read_text() == "corrected"
@@ -128,26 +150,10 @@ def test_dropout_repeats_after_a_resume(pairs_root, tmp_path, monkeypatch):
     assert train(pairs_root, tmp_path / "whole", *vgg) == 0
     monkeypatch.setattr(snapshot, "_SECONDS_APART", 0)
     with monkeypatch.context() as patch:
-        replace_call(patch, MOMENTS["training"][0], 2, lambda: signal.raise_signal(signal.SIGINT))
+        replace_call(patch, STEP, 2, interrupt)
         assert train(pairs_root, tmp_path / "cut", *vgg) == 130
     assert train(pairs_root, tmp_path / "cut", *vgg) == 0
     assert_same_run(tmp_path / "cut", tmp_path / "whole")
-
-
-def test_a_full_disk_leaves_the_last_round(unbroken, tmp_path, monkeypatch, capsys):
-    def full():
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    assert demo(tmp_path, "rounds=1") == 0
-    kept = {path: path.read_bytes() for path in tmp_path.glob("[lm]*/**/*.png")}
-    kept |= {path: path.read_bytes() for path in tmp_path.glob("m*.*")}
-    with monkeypatch.context() as patch:
-        replace_call(patch, "pathlib:Path.write_bytes", 20, full)
-        assert demo(tmp_path) == 2
-    assert "error: the disk is full: cannot write" in capsys.readouterr().err
-    assert all(path.read_bytes() == contents for path, contents in kept.items())
-    assert demo(tmp_path) == 0
-    assert_same_run(tmp_path, unbroken)
 
 
 def test_a_finished_run_is_left_as_it_is(unbroken, tmp_path, caplog):
@@ -189,7 +195,7 @@ def test_without_a_run_dir_only_an_unfinished_run_is_continued(pairs_root, tmp_p
     monkeypatch.chdir(tmp_path)
     command = ["train", f"data.root={pairs_root}", *QUICK_RUN, "size=64", "rounds=0"]
     with monkeypatch.context() as patch:
-        replace_call(patch, MOMENTS["seeding"][0], 2, lambda: signal.raise_signal(signal.SIGINT))
+        replace_call(patch, STORE, 2, interrupt)
         assert main(command) == 130
     run = next(Path("runs").iterdir()).rename("runs/2020-01-01_000000")
     assert main(command) == 0

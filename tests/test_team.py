@@ -59,7 +59,7 @@ def test_two_processes_share_the_work_and_match_one(pairs_root, trained_run, tmp
     two, one = (read_json(folder / "metrics.json")["rounds"] for folder in (run, trained_run))
     for key in ("scores", "agreement", "valid_flow"):
         assert two[0][key] == one[0][key]
-    assert two[-1]["scores"]["color"]["images"] == len(names)
+    assert two[-1]["scores"]["color"]["images"] == len(list(pairs_root.glob("color_masks/*.png")))
     assert two[-1]["scores"]["mean"]["iou"] == pytest.approx(
         one[-1]["scores"]["mean"]["iou"], abs=2
     )

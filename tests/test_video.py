@@ -156,7 +156,7 @@ def test_frozen_frames_are_not_trained_on_and_videos_are_thinned(walk, tmp_path)
     numbers = [int(name.removeprefix("walk/")) for name in read_json(run / "split.json")["train"]]
     assert not set(numbers) & set(range(31, 50)) and 14 <= len(numbers) <= 18
     assert (run / "labels/thermal/walk/000000.png").is_file()
-    assert not list(run.rglob("*.npz"))
+    assert not (run / "rounds/frames").exists()
 
 
 def test_a_videos_masks_are_those_of_its_frames(walk, model, tmp_path):
