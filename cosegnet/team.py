@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import Any, TypeVar, cast
 
 import torch
-from torch import distributed
+from torch import Tensor, distributed
 
 from cosegnet.devices import pick_device
 from cosegnet.errors import InputError, attempt, unwrapped
@@ -63,6 +63,13 @@ class Team:
         outcome = [attempt(work, _SHARED_ERRORS) if self.leads else None]
         distributed.broadcast_object_list(outcome, 0, self.group)
         return cast(T, unwrapped(outcome[0]))
+
+    def total(self, own: Tensor) -> Tensor:
+        """The sum over the team. Its gradient is scaled up by as much as DDP's mean scales down."""
+        if self.size == 1:
+            return own
+        distributed.all_reduce(total := own.detach().clone())
+        return total + self.size * (own - own.detach())
 
     def one_first(self, work: Callable[[], T]) -> T:
         """Each keeps its own result. One on each machine goes first, and so fills its caches."""

@@ -11,23 +11,29 @@ from torch import Tensor
 from torch.nn import functional
 
 from cosegnet.errors import InputError
-from cosegnet.team import Team
+from cosegnet.team import ALONE, Team
 from cosegnet.training.crops import Crops
 from cosegnet.training.learner import PASSES_AN_UPDATE, Learner
 from cosegnet.training.snapshot import Progress
 from cosegnet.views import VIEWS
 
 
-def segmentation_loss(logits: Tensor, labels: Tensor, dice_weight: float) -> Tensor:
+def segmentation_loss(
+    logits: Tensor, labels: Tensor, dice_weight: float, team: Team = ALONE
+) -> Tensor:
     """Cross-entropy per pixel, plus Dice over the batch, which rare people do not vanish in.
 
-    `labels` has one more axis than `logits`, for each pixel's label and its weight.
+    `logits` is (N, H, W), and `labels` (N, H, W, 2) for each pixel's label and its weight. In a
+    `team`, they are this process's share, and the loss is that of the whole batch.
     """
     truth, weight = labels.unbind(-1)
     found, people = logits.sigmoid() * weight, truth * weight
-    dice = (2 * (found * truth).sum() + 1) / (found.sum() + people.sum() + 1)
-    entropy = functional.binary_cross_entropy_with_logits(logits, truth, weight)
-    return entropy + dice_weight * (1 - dice)
+    entropy = functional.binary_cross_entropy_with_logits(logits, truth, weight, reduction="sum")
+    sums = entropy, (found * truth).sum(), found.sum() + people.sum()
+    entropy, shared, either, pixels = team.total(
+        torch.stack([*sums, entropy.new_full((), logits.numel())])
+    )
+    return entropy / pixels + dice_weight * (1 - (2 * shared + 1) / (either + 1))
 
 
 class RoundModule(lightning.LightningModule):
@@ -50,15 +56,14 @@ class RoundModule(lightning.LightningModule):
         images, labels = (part.transpose(0, 1) for part in batch)
         logits = self.network(images.flatten(0, 1).permute(0, 3, 1, 2), VIEWS)
         losses = [
-            segmentation_loss(view_logits, view_labels, self.settings.dice_weight)
+            segmentation_loss(view_logits, view_labels, self.settings.dice_weight, self.team)
             for view_logits, view_labels in zip(logits.chunk(2), labels, strict=True)
         ]
         loss = losses[0] + losses[1]
-        mean = self.trainer.strategy.reduce(loss.detach().clone()).item()
-        if not math.isfinite(mean):
+        self.losses.append(loss.item())
+        if not math.isfinite(self.losses[-1]):
             raise InputError("training diverged; lower train.lr and train.trunk_lr")
-        self.losses.append(mean)
-        self.log("loss", mean, prog_bar=True, logger=False)
+        self.log("loss", loss, prog_bar=True, logger=False)
         return loss
 
     def follow_with_average(self) -> None:
