@@ -44,6 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # W&B reads this on import, and timm imports it too.
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     logging.basicConfig(format="%(message)s")
+    logging.raiseExceptions = False  # on a full disk, W&B's own log would bury our message
     logging.getLogger("cosegnet").setLevel(logging.INFO)
     try:
         skipped = _run(sys.argv[1:] if arguments is None else arguments)

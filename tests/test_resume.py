@@ -15,6 +15,7 @@ import torch
 from cosegnet.cli import main
 from cosegnet.data.decoding import read_pixels, write_image
 from cosegnet.training import snapshot
+from cosegnet.training.loop import OuterLoop
 from cosegnet.training.run_folder import RunFolder
 from tests.support import QUICK_RUN, error_line, read_json, read_wandb, train, wandb_rows
 
@@ -156,6 +157,32 @@ def test_dropout_repeats_after_a_resume(pairs_root, tmp_path, monkeypatch):
     assert_same_run(tmp_path / "cut", tmp_path / "whole")
 
 
+@pytest.mark.parametrize("comes_back", [False, True])
+def test_a_round_that_lost_its_footage_does_not_count(
+    comes_back, pairs_root, tmp_path, monkeypatch, capsys
+):
+    root, run = shutil.copytree(pairs_root, tmp_path / "in"), tmp_path / "run"
+    run_round = OuterLoop.run_round
+    frame, away = root / "color/00016.jpg", tmp_path / "away"
+    with monkeypatch.context() as patch:
+        patch.setattr(OuterLoop, "run_round", lambda *a: frame.rename(away) and run_round(*a))
+        if comes_back:
+            replace_call(
+                patch,
+                "cosegnet.training.run_folder:RoundFolder.write_details",
+                1,
+                lambda: away.rename(frame),
+            )
+        assert train(root, run, "rounds=0", "size=64") == 2
+    assert "the data changed during the run" in capsys.readouterr().err
+    assert not (run / "metrics.json").exists()
+
+
+def test_a_run_never_removes_the_model_that_it_starts_from(unbroken, capsys):
+    assert demo(unbroken, f"checkpoint={unbroken / 'model.ckpt'}", "overwrite=true") == 2
+    assert "would mix" in error_line(capsys)
+
+
 def test_a_finished_run_is_left_as_it_is(unbroken, tmp_path, caplog):
     run = shutil.copytree(unbroken, tmp_path / "moved")
     assert demo(run, "train.workers=1", "device=cpu") == 0
@@ -195,7 +222,7 @@ def test_without_a_run_dir_only_an_unfinished_run_is_continued(pairs_root, tmp_p
     monkeypatch.chdir(tmp_path)
     command = ["train", f"data.root={pairs_root}", *QUICK_RUN, "size=64", "rounds=0"]
     with monkeypatch.context() as patch:
-        replace_call(patch, STORE, 2, interrupt)
+        replace_call(patch, "cosegnet.training.run_folder:_move_up", 2, interrupt)
         assert main(command) == 130
     run = next(Path("runs").iterdir()).rename("runs/2020-01-01_000000")
     assert main(command) == 0

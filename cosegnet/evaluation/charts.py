@@ -13,19 +13,19 @@ _MOST_TICKS, _MOST_DOTS = 5, 50
 
 
 def line_chart(title: str, x_label: str, lines: Mapping[str, Points]) -> str:
-    """An HTML figure whose axes start at 0, or nothing if no line has a point."""
+    """An HTML figure, or nothing if no line has a point."""
     if not (lines := {name: points for name, points in lines.items() if points}):
         return ""
     xs, ys = zip(*(point for points in lines.values() for point in points), strict=True)
-    x_ticks, y_ticks = _ticks(max(xs), least_step=1), _ticks(max(ys), least_step=1e-3)
+    x_ticks, y_ticks = _ticks(xs, least_step=1), _ticks(ys, least_step=0.01)
 
     def left(x: float) -> str:
-        return f"{_LEFT + (_RIGHT - _LEFT) * x / x_ticks[-1]:.1f}"
+        return f"{_LEFT + (_RIGHT - _LEFT) * _share(x, x_ticks):.1f}"
 
     def top(y: float) -> str:
-        return f"{_BOTTOM + (_TOP - _BOTTOM) * y / y_ticks[-1]:.1f}"
+        return f"{_BOTTOM + (_TOP - _BOTTOM) * _share(y, y_ticks):.1f}"
 
-    shapes = [f'<text x="{left(x_ticks[-1] / 2)}" y="{_HEIGHT - 5}">{escape(x_label)}</text>']
+    shapes = [f'<text x="{(_LEFT + _RIGHT) / 2}" y="{_HEIGHT - 5}">{escape(x_label)}</text>']
     shapes += (f'<text x="{left(x)}" y="{_BOTTOM + 16}">{x:g}</text>' for x in x_ticks)
     for y in y_ticks:
         shapes.append(f'<path d="M{_LEFT} {top(y)}H{_RIGHT}" stroke="#ddd"/>')
@@ -44,13 +44,18 @@ def line_chart(title: str, x_label: str, lines: Mapping[str, Points]) -> str:
     )
 
 
-def _ticks(most: float, least_step: float) -> list[float]:
-    """Round numbers from 0 to `most` or just past it.
+def _ticks(values: Sequence[float], least_step: float) -> list[float]:
+    """Two or more round numbers that span the values.
 
-    >>> _ticks(87, 1), _ticks(0, 1)
-    ([0, 20, 40, 60, 80, 100], [0, 1])
+    >>> _ticks([52, 87], 1), _ticks([0], 1)
+    ([50, 60, 70, 80, 90], [0, 1])
     """
-    rough = max(most / _MOST_TICKS, least_step)
+    rough = max((max(values) - min(values)) / _MOST_TICKS, least_step)
     unit = 10 ** math.floor(math.log10(rough))
     step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
-    return [step * index for index in range(max(math.ceil(most / step), 1) + 1)]
+    first, last = math.floor(min(values) / step), math.ceil(max(values) / step)
+    return [step * index for index in range(first, max(last, first + 1) + 1)]
+
+
+def _share(value: float, ticks: list[float]) -> float:
+    return (value - ticks[0]) / (ticks[-1] - ticks[0])

@@ -23,8 +23,8 @@ body { font: 15px/1.4 system-ui, sans-serif; max-width: 75rem; margin: 2rem auto
 h1, h3, figcaption, li { overflow-wrap: anywhere }
 h2 { border-top: 1px solid #ccc; padding-top: 1rem; margin-top: 2rem }
 figure { margin: 0 } img, svg { width: 100%; display: block }
-.grid { display: grid; gap: 1rem; grid-template-columns: repeat(auto-fill, minmax(var(--w), 1fr)) }
-.charts { --w: min(20rem, 100%) } .pictures { --w: min(32rem, 100%) }
+.charts, .pictures { display: grid; gap: 1rem }
+.charts { grid-template-columns: repeat(auto-fill, minmax(min(20rem, 100%), 1fr)) }
 .wide, pre { overflow-x: auto } table { border-collapse: collapse; margin-top: 1rem }
 th, td { padding: .2rem .8rem; text-align: right; border-bottom: 1px solid #ddd }
 </style>"""
@@ -130,4 +130,4 @@ def _figure(picture: np.ndarray, caption: str) -> str:
 
 
 def _grid(kind: str, figures: Iterable[str]) -> str:
-    return f'<div class="grid {kind}">{"".join(figures)}</div>'
+    return f'<div class="{kind}">{"".join(figures)}</div>'

@@ -9,7 +9,6 @@ import torch
 
 from cosegnet.data.pairs import Pair
 from cosegnet.pipeline import CoSegmenter
-from cosegnet.settings import TrainSettings
 from cosegnet.training.learner import Learner
 from cosegnet.training.loop import OuterLoop
 from cosegnet.views import VIEWS
@@ -26,7 +25,10 @@ def estimate_run(loop: OuterLoop, rounds_done: int) -> tuple[float, float]:
     # Any fixed pair would be in the seed cache from the second start on, and so seem free.
     readable = loop.reader.readable(random.sample(dataset.train, len(dataset.train)))
     first = next(readable)
-    second, visited = next(readable, first), len(dataset.train) + len(dataset.scored)
+    second, visited = (
+        next(readable, first),
+        (len(dataset.train) + len(dataset.scored)) / loop.team.size,
+    )
 
     def seconds_a_pair(segmenter_for: Callable[[Pair], CoSegmenter]) -> float:
         # The first pair also loads the models and compiles the kernels.
@@ -42,18 +44,19 @@ def estimate_run(loop: OuterLoop, rounds_done: int) -> tuple[float, float]:
         seed_for = loop.inputs.training_seed
         seconds += visited * seconds_a_pair(lambda pair: segmenter.with_seed(seed_for(pair)))
     if trainings := min(left, settings.rounds):
-        training = settings.train.passes * _seconds_a_pass(loop.learner, settings.train)
+        training = settings.train.passes * _seconds_a_pass(loop)
         seconds += trainings * (training + visited * seconds_a_pair(lambda _: segmenter))
         model = sum(value.nbytes for value in loop.learner.network.state_dict().values())
         size += (trainings + 1 + _SNAPSHOT_IN_MODELS) * model
-    return seconds / loop.team.size, size
+    return seconds, size
 
 
-def _seconds_a_pass(learner: Learner, settings: TrainSettings) -> float:
-    """Time a copy of the network on blank crops."""
+def _seconds_a_pass(loop: OuterLoop) -> float:
+    """Time a copy of the network on one process's share of blank crops."""
+    learner, settings = loop.learner, loop.settings.train
     trial = Learner(deepcopy(learner.student), False, learner.is_pretrained)
     network = trial.start_training(settings.frozen_stride)
-    shape = 2 * settings.batch_size, settings.crop, settings.crop, 3
+    shape = 2 * (settings.batch_size // loop.team.size), settings.crop, settings.crop, 3
     images = torch.zeros(shape, device=network.device).permute(0, 3, 1, 2)
     for _ in range(2):  # the first pass also sets up the kernels
         start = time.monotonic()

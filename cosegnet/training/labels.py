@@ -28,6 +28,9 @@ def is_sure(label: np.ndarray) -> np.ndarray:
 class LabelStore:
     folder: Path
 
+    def __contains__(self, name: str) -> bool:
+        return self._path(name, "color").exists()
+
     def write(self, name: str, probabilities: Views[np.ndarray]) -> None:
         for view in VIEWS:
             write_probability(self._path(name, view), probabilities[view])
@@ -37,7 +40,7 @@ class LabelStore:
 
     def among(self, pairs: Sequence[Pair]) -> list[Pair]:
         """Those that are stored here, which are the ones that could be read."""
-        if not (stored := [pair for pair in pairs if self._path(pair.name, "color").exists()]):
+        if not (stored := [pair for pair in pairs if pair.name in self]):
             raise InputError(f"the run cannot go on without the files that were in {self.folder}")
         return stored
 

@@ -28,12 +28,11 @@ def segmentation_loss(
     """
     truth, weight = labels.unbind(-1)
     found, people = logits.sigmoid() * weight, truth * weight
-    entropy = functional.binary_cross_entropy_with_logits(logits, truth, weight, reduction="sum")
-    sums = entropy, (found * truth).sum(), found.sum() + people.sum()
-    entropy, shared, either, pixels = team.total(
-        torch.stack([*sums, entropy.new_full((), logits.numel())])
-    )
-    return entropy / pixels + dice_weight * (1 - (2 * shared + 1) / (either + 1))
+    entropy = functional.binary_cross_entropy_with_logits(logits, truth, weight)
+    count = entropy.new_full((), len(logits))
+    sums = count * entropy, count, (found * truth).sum(), found.sum() + people.sum()
+    entropy, count, shared, either = team.total(torch.stack(sums))
+    return entropy / count + dice_weight * (1 - (2 * shared + 1) / (either + 1))
 
 
 class RoundModule(lightning.LightningModule):

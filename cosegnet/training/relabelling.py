@@ -40,7 +40,7 @@ class Signals:
 
     @property
     def valid_flow(self) -> float:
-        return 100 * float(np.mean(self._valid_shares))
+        return 100 * float(np.mean(self._valid_shares or 0))
 
 
 @dataclass(frozen=True)

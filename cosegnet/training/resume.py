@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from cosegnet.errors import InputError
+from cosegnet.files import check_apart
 from cosegnet.folders import changed_settings
 from cosegnet.settings import RunSettings
 from cosegnet.training.identity import Identity
@@ -24,6 +25,7 @@ _PATH_KEYS = ("data.root", "data.color", "data.thermal", "seed.path", "calibrati
 def named_folder(settings: RunSettings) -> RunFolder:
     """The folder that the command asks for, after the checks that need no footage."""
     folder = RunFolder(Path(settings.run_dir or _DEFAULT_PARENT / f"{datetime.now():%F_%H%M%S}"))
+    check_apart([settings.checkpoint, settings.network.weights], folder.entries)
     folder.check_usable()
     if not settings.overwrite:
         _check_settings(folder, settings)
@@ -35,7 +37,7 @@ def chosen_folder(named: RunFolder, settings: RunSettings, now: Identity) -> Run
     dated = sorted(_DEFAULT_PARENT.glob("????-??-??_??????"), reverse=True)
     for folder in map(RunFolder, () if settings.run_dir or settings.overwrite else dated):
         with suppress(InputError, OSError):
-            if len(folder.results()[0]) <= folder.stored_settings().get("rounds", -1):
+            if folder.is_cut_short():
                 folder.check_usable()
                 _check_same_run(folder, settings, now)
                 return folder
@@ -44,8 +46,8 @@ def chosen_folder(named: RunFolder, settings: RunSettings, now: Identity) -> Run
     return named
 
 
-def begin(folder: RunFolder, settings: RunSettings, now: Identity, locks: ExitStack) -> str:
-    """Lock the folder and make it ready for the next round. Returns the run's id."""
+def begin(folder: RunFolder, settings: RunSettings, now: Identity, locks: ExitStack) -> Identity:
+    """Lock the folder and make it ready for the next round. A run that goes on keeps its id."""
     locks.enter_context(folder.locked())
     if settings.overwrite:
         folder.clear()
@@ -55,7 +57,7 @@ def begin(folder: RunFolder, settings: RunSettings, now: Identity, locks: ExitSt
     folder.write_settings(settings)
     identity.save(folder.path)
     folder.publish()
-    return identity.run_id
+    return identity
 
 
 def _check_settings(folder: RunFolder, settings: RunSettings, paths_too: bool = False) -> None:

@@ -16,6 +16,7 @@ from cosegnet.training import resume
 from cosegnet.training.estimate import estimate_run
 from cosegnet.training.identity import Identity
 from cosegnet.training.inputs import gather_inputs
+from cosegnet.training.labels import LabelStore
 from cosegnet.training.loop import OuterLoop
 from cosegnet.training.run_folder import RunFolder
 from cosegnet.training.start import adopt_checkpoint, first_learner
@@ -46,13 +47,13 @@ def train(settings: RunSettings, overrides: Sequence[str], team: Team) -> list[s
         lambda: estimate_run(loop, 0 if settings.overwrite else len(folder.results()[0]))
     )
     with ExitStack() as locks:
-        run_id = team.on_leader(lambda: resume.begin(folder, settings, identity, locks))
-        if not all(team.gather(folder.config.exists)):
+        identity = team.on_leader(lambda: resume.begin(folder, settings, identity, locks))
+        # Listed, since a network file system may remember that the file was not there.
+        if not all(team.gather(lambda: folder.config in folder.path.glob("*.yaml"))):
             raise InputError(f"run_dir: {folder.path} must be on storage that all machines share")
-        records, skipped = team.on_leader(folder.results)
-        loop.reader.skip_named(skipped)
+        records, _ = team.on_leader(folder.results)
         _announce(loop, folder, len(records), cost)
-        _finish_rounds(loop, folder, records, run_id)
+        _finish_rounds(loop, folder, records, identity)
     if not team.leads:
         return []
     if settings.rounds:
@@ -60,7 +61,7 @@ def train(settings: RunSettings, overrides: Sequence[str], team: Team) -> list[s
     print(f"masks: {folder.final_labels}")
     print(f"pictures: {folder.round(settings.rounds).overlays}")
     print(f"report: {folder.report}")
-    return loop.reader.skipped
+    return folder.results()[1]
 
 
 def _shared_identity(loop: OuterLoop) -> Identity:
@@ -69,6 +70,18 @@ def _shared_identity(loop: OuterLoop) -> Identity:
         if changes := other.changes_since(first):
             raise InputError(f"process {rank} sees other data than process 0: {changes[0]}")
     return first
+
+
+def _check_no_outage(loop: OuterLoop, labelled: LabelStore, identity: Identity) -> None:
+    """Skipping is for damaged files. A round that missed sound ones must not count."""
+    missed = [pair for pair in loop.inputs.dataset.train if pair.name not in labelled]
+    faults = [f"{pair.name} was out of reach" for pair, _ in loop.reader.readable(missed)]
+    if loop.reader.skipped:
+        faults += Identity.of(loop.settings, loop.inputs).changes_since(identity)
+    if faults:
+        raise InputError(
+            f"the data changed during the run ({faults[0]}); restore it, and give the command again"
+        )
 
 
 def _announce(loop: OuterLoop, folder: RunFolder, done: int, cost: tuple[float, float]) -> None:
@@ -83,13 +96,14 @@ def _announce(loop: OuterLoop, folder: RunFolder, done: int, cost: tuple[float, 
 
 
 def _finish_rounds(
-    loop: OuterLoop, folder: RunFolder, records: list[RoundRecord], run_id: str
+    loop: OuterLoop, folder: RunFolder, records: list[RoundRecord], identity: Identity
 ) -> None:
     settings, team, tracker = loop.settings, loop.team, Tracker(loop.settings, folder)
 
     def commit() -> None:
-        folder.commit(records, loop.reader.skipped)
         last = records[-1]
+        _check_no_outage(loop, folder.round(last.round).labels, identity)
+        folder.commit(records, loop.reader.skipped)
         print(f"round {last.round}: The two views agree at an IoU of {last.agreement:.1f}.")
         if last.scores:
             print(score_table(last.scores), flush=True)
@@ -97,7 +111,7 @@ def _finish_rounds(
 
     loop.reader.spool, failed = folder.spool, True
     try:
-        team.on_leader(lambda: tracker.start(run_id, records))
+        team.on_leader(lambda: tracker.start(identity.run_id, records))
         for number in range(len(records), settings.rounds + 1):
             records.append(loop.run_round(folder, number, partial(tracker.log_losses, number)))
             team.on_leader(commit)

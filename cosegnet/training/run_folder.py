@@ -127,6 +127,10 @@ class RunFolder(JobFolder):
         except (KeyError, TypeError):
             raise InputError(f"{path} is damaged") from None
 
+    def is_cut_short(self) -> bool:
+        last = len(self.results()[0]) - 1
+        return last < self.stored_settings().get("rounds", -1) or self.round(last).masks.exists()
+
     def commit(self, records: list[RoundRecord], skipped: list[str]) -> None:
         """Count the last of `records` as finished."""
         flush(self.round(records[-1].round).path)

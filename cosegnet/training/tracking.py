@@ -113,6 +113,8 @@ class Tracker:
         where = f"to upload, run: wandb sync {folder}" if self._run.offline else self._run.url
         self._run.finish(exit_code=int(failed))
         if not failed:
+            # W&B says nothing of a full disk, and this write would.
+            self._folder.write_settings(self._settings)
             print(f"W&B: {where}")
 
     def _step_of(self, number: int) -> int:
