@@ -49,14 +49,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         skipped = _run(sys.argv[1:] if arguments is None else arguments)
     except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return EXIT_BAD_INPUT
+        code, lines = EXIT_BAD_INPUT, [f"error: {error}"]
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
-    if skipped:
-        print(f"finished, but skipped {len(skipped)} unreadable file(s):", file=sys.stderr)
-        print("\n".join(f"  {message}" for message in skipped), file=sys.stderr)
-    return EXIT_SKIPPED_FILES if skipped else 0
+    else:
+        if not skipped:
+            return 0
+        heading = f"finished, but skipped {len(skipped)} unreadable file(s):"
+        code, lines = EXIT_SKIPPED_FILES, [heading, *skipped]
+    # Only now has the error let go of any progress bar that it cut short.
+    print("\n  ".join(lines), file=sys.stderr)
+    return code
 
 
 def _run(arguments: Sequence[str]) -> list[str]:
