@@ -84,15 +84,18 @@ def folder_rows(
 
 
 def training_rows(pairs: Sequence[Pair], count: int, scratch: Path) -> list[Row]:
-    def cost(number: int) -> tuple[Spread, Spread]:
-        root = repeated(pairs, number, scratch / f"train{number}")
-        return train(root, scratch / f"run{number}", "seed=background", "train.steps=300")
+    sizes = count // 10, count
+    roots = {number: repeated(pairs, number, scratch / f"train{number}") for number in sizes}
 
-    few, many = cost(count // 10), cost(count)
+    def cost(number: int) -> tuple[Spread, Spread]:
+        return train(roots[number], scratch / f"run{number}", "seed=background", "train.steps=300")
+
+    few, many, few_again, many_again = map(cost, 2 * sizes)
     wait = json.loads((scratch / f"run{count}/metrics.json").read_text())["rounds"][1]["data_wait"]
     return [
         *_scaling(f"`cosegnet train`, {count} pairs, one short round", count, few, many),
         Row("...share of training spent waiting for data", "%", Spread.of([wait])),
+        Row("...the same again, finished", "s", many_again[0], f"{sizes[0]} pairs", few_again[0]),
     ]
 
 
