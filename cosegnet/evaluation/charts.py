@@ -7,7 +7,7 @@ from html import escape
 Points = Sequence[tuple[float, float]]
 
 _WIDTH, _HEIGHT = 380, 230
-_LEFT, _RIGHT, _TOP, _BOTTOM = 42, 366, 12, 192
+_LEFT, _RIGHT, _TOP, _BOTTOM = 42, 360, 12, 192
 _COLORS = ("#0072b2", "#d55e00", "#222")
 _MOST_TICKS, _MOST_DOTS = 5, 50
 
@@ -38,7 +38,7 @@ def line_chart(title: str, x_label: str, lines: Mapping[str, Points]) -> str:
             shapes.append(f'<circle cx="{left(x)}" cy="{top(y)}" r="3" fill="{color}"/>')
         legend.append(f'<span style="color:{color}">&#9632; {escape(name)}</span>')
     return (
-        f"<figure><figcaption><b>{escape(title)}</b> {' '.join(legend)}</figcaption>"
+        f"<figure><figcaption><b>{escape(title)}</b><br>{' '.join(legend)}</figcaption>"
         f'<svg role="img" aria-label="{escape(title)}" viewBox="0 0 {_WIDTH} {_HEIGHT}" '
         f'font-size="12" text-anchor="middle">{"".join(shapes)}</svg></figure>'
     )
