@@ -19,7 +19,7 @@ from cosegnet.network.predictor import Predictor
 from cosegnet.pipeline import CoSegmenter
 from cosegnet.polarity import checked_reading
 from cosegnet.segmentation import Segmentation
-from cosegnet.team import Team
+from cosegnet.team import ALONE, Team
 from cosegnet.threads import in_order, worker_count
 from cosegnet.views import PersonModel, View, Views
 
@@ -60,20 +60,19 @@ def segment_pairs(
     pairs: Sequence[Pair],
     description: str | None,
     seed_for: ModelForPair | None = None,
-    team: Team | None = None,
+    team: Team = ALONE,
 ) -> Iterator[tuple[Pair, Segmentation]]:
     """Segment each readable pair. With `seed_for`, a seed stands in for the segmenter's model.
 
     In a `team`, this process gets only its share, with the rig that the whole recording gives.
     """
     recordings = by_recording(pairs)
-    share = team.share(pairs) if team else pairs
+    share = team.share(pairs)
     segmentations = chain.from_iterable(
         _segment_recording(segmenter, reader, recordings[name], part, seed_for)
         for name, part in by_recording(share).items()
     )
-    is_silent = team and not team.leads
-    return _with_progress(segmentations, len(share), None if is_silent else description, "pair")
+    return _with_progress(segmentations, len(share), description if team.leads else None, "pair")
 
 
 def segment_images(

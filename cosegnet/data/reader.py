@@ -71,7 +71,7 @@ class PairReader:
         raise InputError(f"no readable pair among {len(pairs)}: {errors[0]}")
 
     def skip_named(self, messages: Iterable[str]) -> None:
-        """Take over what another process, or an earlier one, had to skip."""
+        """Take over what another process had to skip."""
         self.skip(*map(UnreadableFileError, messages))
 
     def skip(self, *errors: UnreadableFileError) -> None:

@@ -25,10 +25,8 @@ def estimate_run(loop: OuterLoop, rounds_done: int) -> tuple[float, float]:
     # Any fixed pair would be in the seed cache from the second start on, and so seem free.
     readable = loop.reader.readable(random.sample(dataset.train, len(dataset.train)))
     first = next(readable)
-    second, visited = (
-        next(readable, first),
-        (len(dataset.train) + len(dataset.scored)) / loop.team.size,
-    )
+    second = next(readable, first)
+    visited = (len(dataset.train) + len(dataset.scored)) / loop.team.size
 
     def seconds_a_pair(segmenter_for: Callable[[Pair], CoSegmenter]) -> float:
         # The first pair also loads the models and compiles the kernels.
