@@ -7,11 +7,11 @@ it is written for NumPy where it stands, and `cosegnet.batched` registers its tw
 
 import sys
 from functools import lru_cache, singledispatch
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = Any
+type Array = Any
 Shape = tuple[int, ...]
 
 

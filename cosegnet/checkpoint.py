@@ -53,7 +53,7 @@ class Checkpoint:
         FORMAT.write(path, contents)
 
     @classmethod
-    def load(cls, path: Path) -> "Checkpoint":
+    def load(cls, path: Path) -> Checkpoint:
         contents = FORMAT.read(path)
         try:
             for version in range(contents["format_version"], FORMAT.version):

@@ -1,10 +1,6 @@
 """Failures that the user can put right. The command line prints them as one line."""
 
 from collections.abc import Callable
-from typing import TypeVar
-
-T = TypeVar("T")
-E = TypeVar("E", bound=Exception)
 
 
 class InputError(Exception):
@@ -15,7 +11,7 @@ class UnreadableFileError(InputError):
     """One file cannot be used. Jobs over many files name it and carry on."""
 
 
-def attempt(work: Callable[[], T], kinds: type[E] | tuple[type[E], ...]) -> T | E:
+def attempt[T, E: Exception](work: Callable[[], T], kinds: type[E] | tuple[type[E], ...]) -> T | E:
     """The result or else the error, for passing from one thread or process to another."""
     try:
         return work()
@@ -23,7 +19,7 @@ def attempt(work: Callable[[], T], kinds: type[E] | tuple[type[E], ...]) -> T | 
         return error
 
 
-def unwrapped(outcome: T | Exception) -> T:
+def unwrapped[T](outcome: T | Exception) -> T:
     if isinstance(outcome, Exception):
         raise outcome
     return outcome

@@ -74,7 +74,7 @@ class JobFolder:
             raise InputError(f"run_dir: {self.path} is from a later cosegnet; upgrade cosegnet")
         try:
             return dotted(yaml.safe_load(self.config.read_bytes()))
-        except (yaml.YAMLError, AttributeError):
+        except yaml.YAMLError, AttributeError:
             raise InputError(f"run_dir: {self.config} is damaged") from None
 
     def write_settings(self, settings: RunSettings, note: str = "") -> None:

@@ -1,8 +1,7 @@
 """Running the pipeline over many files, overlapping reading, computing and the caller's work."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import chain, groupby, islice
-from typing import TypeVar
+from itertools import batched, chain, groupby
 
 import numpy as np
 from tqdm import tqdm
@@ -22,11 +21,6 @@ from cosegnet.segmentation import Segmentation
 from cosegnet.team import ALONE, Team
 from cosegnet.threads import in_order, worker_count
 from cosegnet.views import PersonModel, View, Views
-
-Item = TypeVar("Item")
-Kind = TypeVar("Kind", bound=Hashable)
-Loaded = TypeVar("Loaded")
-Output = TypeVar("Output")
 
 
 def settle_polarity(reader: PairReader, segmenter: CoSegmenter, thermal: Sequence[Source]) -> None:
@@ -115,7 +109,7 @@ def _segment_recording(
     return _stream(typical, reader, pairs, load, segment)
 
 
-def _stream(
+def _stream[Item, Kind: Hashable, Loaded, Output](
     segmenter: CoSegmenter,
     reader: PairReader,
     items: Iterable[Item],
@@ -135,12 +129,11 @@ def _stream(
             else:
                 yield loaded
 
-    def batches() -> Iterator[list[tuple[Kind, Loaded, Item]]]:
+    def batches() -> Iterator[Sequence[tuple[Kind, Loaded, Item]]]:
         for _, alike in groupby(readable(), lambda loaded: loaded[0]):
-            while batch := list(islice(alike, size)):
-                yield batch
+            yield from batched(alike, size, strict=False)
 
-    def run(batch: list[tuple[Kind, Loaded, Item]]) -> Iterable[tuple[Item, Output]]:
+    def run(batch: Sequence[tuple[Kind, Loaded, Item]]) -> Iterable[tuple[Item, Output]]:
         kinds, loaded, sources = zip(*batch, strict=True)
         return zip(sources, segment(kinds[0], list(loaded)), strict=True)
 
@@ -155,7 +148,7 @@ def _segmenting_threads(segmenter: CoSegmenter) -> int:
     return 1 if segmenter.batch_device else worker_count()
 
 
-def _with_progress(
+def _with_progress[Output](
     results: Iterator[Output], total: int, description: str | None, unit: str
 ) -> Iterator[Output]:
     yield from tqdm(results, description, total, unit=unit, mininterval=1, disable=not description)

@@ -57,7 +57,7 @@ class CoSegmenter:
     @classmethod
     def load(
         cls, path: str | os.PathLike[str], overrides: Sequence[str] = (), device: str = "auto"
-    ) -> "CoSegmenter":
+    ) -> CoSegmenter:
         """Open a checkpoint. `overrides` change stages, as in `["crf=pydensecrf"]`."""
         refuse_other_keys(overrides, STAGE_KEYS, "a trained model")
         return cls.from_checkpoint(Checkpoint.load(Path(path).expanduser()), overrides, device)
@@ -65,7 +65,7 @@ class CoSegmenter:
     @classmethod
     def from_checkpoint(
         cls, checkpoint: Checkpoint, overrides: Sequence[str], device: str
-    ) -> "CoSegmenter":
+    ) -> CoSegmenter:
         settings = with_stage_overrides(checkpoint.settings, overrides)
         network = checkpoint.network.to(pick_device(device)).eval()
         segmenter = cls.assemble(settings, network, checkpoint.rig, checkpoint.trust)
@@ -79,7 +79,7 @@ class CoSegmenter:
         network: CoSegNet,
         rig: Rig | None = None,
         trust: Trust | None = None,
-    ) -> "CoSegmenter":
+    ) -> CoSegmenter:
         """Build each stage from its settings."""
         reuse_freed_memory()
         model = Predictor(network)
@@ -96,7 +96,7 @@ class CoSegmenter:
         batch_device = None if needs_host or model.device.type == "cpu" else model.device
         return cls(settings, model, describe, matcher, fuser, rig, batch_device)
 
-    def with_calibration(self, path: str | os.PathLike[str] | None) -> "CoSegmenter":
+    def with_calibration(self, path: str | os.PathLike[str] | None) -> CoSegmenter:
         """With the rig of a `calibVars.yml`, if one is given, in place of any estimate."""
         if path is None:
             return self
@@ -108,7 +108,7 @@ class CoSegmenter:
         shapes = calibration.cameras.map(lambda camera: camera.shape)
         return replace(self, rig=rig_of(calibration), calibrated_shapes=shapes)
 
-    def with_seed(self, seed: PersonModel) -> "CoSegmenter":
+    def with_seed(self, seed: PersonModel) -> CoSegmenter:
         return replace(self, model=seed, fuser=self.fuser.for_seed(), batch_device=None)
 
     def predict(self, color: ImageSource | None, thermal: ImageSource | None) -> Result:
@@ -124,7 +124,7 @@ class CoSegmenter:
     def thermal_reading(self) -> ThermalReading:
         return reading_for(self.settings.thermal, self.trained_black_hot)
 
-    def fitted_to(self, images: Sequence[Views[np.ndarray]]) -> "CoSegmenter":
+    def fitted_to(self, images: Sequence[Views[np.ndarray]]) -> CoSegmenter:
         """A segmenter whose rig suits these working-size pairs. This one is left as it is."""
         if self.calibrated_shapes and images:
             check_same_cameras(self.calibrated_shapes, images[0])
@@ -191,5 +191,5 @@ class CoSegmenter:
             valid = consistent(flows[view], flows.opposite(view), self.settings.fusion.tolerance)
             return self.fuser.fuse(view, images, unfused, flows[view], valid), valid
 
-        fused, valid = map(Views, *each_view_at_once(fuse))
+        fused, valid = map(Views, *each_view_at_once(fuse), strict=True)
         return unfused, fused, flows, valid

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -17,7 +16,6 @@ from cosegnet.settings import ThermalSettings
 from cosegnet.views import PersonModel
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 
 _FRAMES = 16
 _SURE = 0.9
@@ -34,7 +32,7 @@ def reading_for(settings: ThermalSettings, black_hot_before: bool = False) -> Th
     return ThermalReading(settings.palette, black_hot, settings.scale or 1.0, may_turn)
 
 
-def checked_reading(
+def checked_reading[T](
     reading: ThermalReading,
     frames: Sequence[T],
     look: Callable[[T, ThermalReading], tuple[np.ndarray, PersonModel]],

@@ -6,15 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor, distributed
 
 from cosegnet.devices import pick_device
 from cosegnet.errors import InputError, attempt, unwrapped
-
-T = TypeVar("T")
 
 # One process may wait hours for another's download or seeds. A dead one is noticed at once.
 _PATIENCE = timedelta(days=2)
@@ -39,7 +37,7 @@ class Team:
     def leads(self) -> bool:
         return self.rank == 0
 
-    def share(self, items: Sequence[T]) -> Sequence[T]:
+    def share[T](self, items: Sequence[T]) -> Sequence[T]:
         """This process's part, unbroken so that a video is read in order.
 
         >>> [Team(torch.device("cpu"), rank, 3).share("abcdefg") for rank in range(3)]
@@ -48,7 +46,7 @@ class Team:
         start, end = (len(items) * rank // self.size for rank in (self.rank, self.rank + 1))
         return items[start:end]
 
-    def gather(self, work: Callable[[], T]) -> list[T]:
+    def gather[T](self, work: Callable[[], T]) -> list[T]:
         """Each process works, and gets all the results in the order of rank."""
         if self.size == 1:
             return [work()]
@@ -56,7 +54,7 @@ class Team:
         distributed.all_gather_object(outcomes, attempt(work, _SHARED_ERRORS), self.group)
         return [unwrapped(outcome) for outcome in outcomes]
 
-    def on_leader(self, work: Callable[[], T]) -> T:
+    def on_leader[T](self, work: Callable[[], T]) -> T:
         """Only the leader works, and all get the result."""
         if self.size == 1:
             return work()
@@ -71,7 +69,7 @@ class Team:
         distributed.all_reduce(total := own.detach().clone())
         return total + self.size * (own - own.detach())
 
-    def one_first(self, work: Callable[[], T]) -> T:
+    def one_first[T](self, work: Callable[[], T]) -> T:
         """Each keeps its own result. One on each machine goes first, and so fills its caches."""
         results: list[T] = []
         self.gather(lambda: None if self.local_rank else results.append(work()))

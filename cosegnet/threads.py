@@ -3,12 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 # Past this, threads mostly wait for the interpreter lock.
 _MOST_WORKERS = 8
@@ -19,7 +15,7 @@ def worker_count() -> int:
     return min(torch.get_num_threads(), _MOST_WORKERS)
 
 
-def in_order(
+def in_order[T, U](
     function: Callable[[T], U], items: Iterable[T], workers: int, ahead: int = 1
 ) -> Iterator[U]:
     """`map` on threads that keep `ahead` results ready. With no workers, it is plain `map`.

@@ -3,15 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from omegaconf import OmegaConf
 from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
 
 from cosegnet.data import palettes
 from cosegnet.errors import InputError, first_line
-
-T = TypeVar("T")
 
 _CHOICES: dict[str, tuple[str | int | None, ...]] = {
     "method": ("neural", "baseline", "compare"),
@@ -100,7 +98,7 @@ _RANGES: dict[str, tuple[float, float]] = {
 }
 
 
-def validated(schema: type[T], values: Any, prefix: str = "") -> T:
+def validated[T](schema: type[T], values: Any, prefix: str = "") -> T:
     """An instance of the dataclass `schema`. `prefix` is its place in the whole config."""
     try:
         settings = OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(schema), values))

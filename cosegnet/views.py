@@ -3,19 +3,16 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Generic, Literal, Protocol, TypeVar
+from typing import Literal, Protocol
 
 from cosegnet.arrays import Array
 
 View = Literal["color", "thermal"]
 VIEWS: tuple[View, View] = ("color", "thermal")
 
-T = TypeVar("T", covariant=True)
-U = TypeVar("U")
-
 
 @dataclass(frozen=True)
-class Views(Generic[T]):
+class Views[T]:
     """One value for the colour camera and one for the thermal camera.
 
     >>> Views(2, 3).map(str)
@@ -34,7 +31,7 @@ class Views(Generic[T]):
     def opposite(self, view: View) -> T:
         return self.thermal if view == "color" else self.color
 
-    def map(self, function: Callable[[T], U]) -> "Views[U]":
+    def map[U](self, function: Callable[[T], U]) -> Views[U]:
         return Views(function(self.color), function(self.thermal))
 
 
@@ -45,11 +42,11 @@ class PersonModel(Protocol):
         """(H, W) float32 from 0 to 1, for a uint8 image."""
 
 
-def each_view(function: Callable[[View], U]) -> Views[U]:
+def each_view[U](function: Callable[[View], U]) -> Views[U]:
     return Views(function("color"), function("thermal"))
 
 
-def each_view_at_once(function: Callable[[View], U]) -> Views[U]:
+def each_view_at_once[U](function: Callable[[View], U]) -> Views[U]:
     """`each_view` on two threads, for kernels that release the interpreter lock."""
     with ThreadPoolExecutor(1) as pool:
         thermal = pool.submit(function, "thermal")

@@ -65,7 +65,7 @@ def test_arrays(name, scattered):
     given = [scattered(array) for array in inputs]
     assert not any(array.flags.c_contiguous for array in given)
     np.testing.assert_allclose(operator(*given), operator(*map(np.copy, inputs)), atol=1e-5)
-    assert all(map(np.array_equal, given, inputs))
+    assert all(map(np.array_equal, given, inputs, strict=True))
 
 
 @pytest.mark.parametrize("name", ALSO_FOR_TENSORS)
@@ -74,4 +74,4 @@ def test_tensors(name):
     batches = [np.stack([array, array[::-1]]) for array in inputs]
     given = [torch.from_numpy(np.asfortranarray(batch)) for batch in batches]
     np.testing.assert_allclose(operator(*given), operator(*map(torch.tensor, batches)), atol=1e-4)
-    assert all(map(np.array_equal, given, batches))
+    assert all(map(np.array_equal, given, batches, strict=True))

@@ -15,7 +15,7 @@ class Spread:
     count: int
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> "Spread":
+    def of(cls, values: Sequence[float]) -> Spread:
         low, median, high = np.percentile(values, [25, 50, 75]).tolist()
         return cls(median, (low, high), len(values))
 

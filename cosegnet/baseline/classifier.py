@@ -40,7 +40,7 @@ class Classifier:
     seed: int
 
     @classmethod
-    def fit(cls, training: Samples, settings: BaselineSettings, seed: int) -> "Classifier":
+    def fit(cls, training: Samples, settings: BaselineSettings, seed: int) -> Classifier:
         """On the subjects and objects and their mirror images. Unknown regions are left out."""
         check_trainable(training, sequences=2)
         known = training[training.tags != UNKNOWN]

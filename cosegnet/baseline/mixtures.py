@@ -53,7 +53,7 @@ class CellModel:
         """Above 0 for a subject."""
         return (standardised - self.threshold) / self.spread
 
-    def standardised_on(self, vectors: np.ndarray) -> "CellModel":
+    def standardised_on(self, vectors: np.ndarray) -> CellModel:
         values = self.log_likelihood(vectors)
         return replace(self, mean=float(values.mean()), deviation=float(values.std()) or 1.0)
 

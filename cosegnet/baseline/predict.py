@@ -76,7 +76,7 @@ def predict_baseline(
                 masks = [kept_regions(labels, is_person) > 0 for labels in found.labels]
                 if to.extras:  # only these show the images, which the extractor has not kept
                     parts = VIEWS, pair.names, pair.paths, reader.load(pair), masks
-                    outputs.write(pair.name, list(map(Masked, *parts)))
+                    outputs.write(pair.name, list(map(Masked, *parts, strict=True)))
                 else:
                     for view, mask in zip(VIEWS, masks, strict=True):
                         outputs.write_mask(pair.name, view, mask)

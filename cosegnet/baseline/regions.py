@@ -23,13 +23,13 @@ class Blob:
     mask: np.ndarray  # bool, within the window
 
     @classmethod
-    def of(cls, mask: np.ndarray) -> "Blob":
+    def of(cls, mask: np.ndarray) -> Blob:
         """Without the empty margin."""
         x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
         window = np.s_[y : y + height, x : x + width]
         return cls(window, mask[window])
 
-    def moved_by(self, outer: "Blob") -> "Blob":
+    def moved_by(self, outer: Blob) -> Blob:
         """In the image's pixels, for a blob that was found within `outer`'s window."""
         rows, columns = (
             slice(own.start + base.start, own.stop + base.start)

@@ -15,12 +15,12 @@ class Samples:
     def __len__(self) -> int:
         return len(self.tags)
 
-    def __getitem__(self, which: np.ndarray) -> "Samples":
+    def __getitem__(self, which: np.ndarray) -> Samples:
         descriptors = {name: values[which] for name, values in self.descriptors.items()}
         return Samples(descriptors, self.tags[which], self.sequences[which])
 
     @classmethod
-    def joined(cls, parts: Sequence["Samples"]) -> "Samples":
+    def joined(cls, parts: Sequence[Samples]) -> Samples:
         names = parts[0].descriptors
         return cls(
             {name: np.concatenate([part.descriptors[name] for part in parts]) for name in names},

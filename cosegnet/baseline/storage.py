@@ -45,7 +45,7 @@ class Baseline:
             np.savez_compressed(unfinished, allow_pickle=False, header=json.dumps(header), **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Baseline":
+    def load(cls, path: Path) -> Baseline:
         try:
             with np.load(path, allow_pickle=False) as file:
                 header = json.loads(str(file["header"]))
@@ -61,5 +61,5 @@ class Baseline:
                 training = file["stacked"], file["is_subject"]
             classifier = Classifier(cells, header["parameters"], *training, header["seed"])
             return cls(classifier, RegionSettings(**header["regions"]))
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError):
+        except zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError:
             raise InputError(f"{path} is damaged or not a fitted baseline") from None

@@ -49,7 +49,7 @@ class Store:
     @classmethod
     def build(
         cls, scenes: list[Scene], settings: BaselineSettings, reader: PairReader, cache: Path
-    ) -> "Store":
+    ) -> Store:
         """It leaves `reader` with the polarity that the frames were described in."""
         settle_polarity([scene.recording for scene in scenes], settings.regions, reader)
         frames, parts, count = [], [], 0

@@ -47,7 +47,7 @@ def _stacked(items: Sequence[Any], device: torch.device) -> Any:
 
 def _unstacked(result: Any) -> list[Any]:
     if isinstance(result, Views):
-        return list(map(Views, *result.map(_unstacked)))
+        return list(map(Views, *result.map(_unstacked), strict=True))
     if isinstance(result, tuple):
         return list(zip(*map(_unstacked, result), strict=True))
     return list(result.contiguous().cpu().numpy())

@@ -35,7 +35,7 @@ class Pairer:
     unreadable: list[UnreadableFileError] = field(default_factory=list)
 
     @classmethod
-    def for_run(cls, settings: RunSettings, palette: str) -> "Pairer":
+    def for_run(cls, settings: RunSettings, palette: str) -> Pairer:
         return cls(settings.sync, palette, cache_folder(settings.cache_dir))
 
     def pair_paths(self, paths: Views[Path]) -> list[Pair]:

@@ -4,14 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from cosegnet.data.video import Source
 from cosegnet.views import PersonModel, Views, each_view
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +30,7 @@ class Pair:
         """What each frame would be called if its camera were alone."""
         return Views(self.name, self.thermal_name or self.name)
 
-    def look_up(self, by_name: Views[Mapping[str, T]]) -> Views[T | None]:
+    def look_up[T](self, by_name: Views[Mapping[str, T]]) -> Views[T | None]:
         """What each view has under the pair's name, or else under that frame's own."""
         return each_view(
             lambda view: by_name[view].get(self.name, by_name[view].get(self.names[view]))
@@ -72,7 +69,7 @@ def by_recording(pairs: Iterable[Pair]) -> dict[str, list[Pair]]:
     return recordings
 
 
-def spread(items: Sequence[T], count: int) -> list[T]:
+def spread[T](items: Sequence[T], count: int) -> list[T]:
     """At most `count` items, evenly spaced.
 
     >>> spread(range(10), 3)

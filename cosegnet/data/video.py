@@ -185,7 +185,7 @@ def _errors_naming(source: Source) -> Iterator[None]:
 
     try:
         yield
-    except (av.FFmpegError, OSError, ValueError, IndexError, TypeError):
+    except av.FFmpegError, OSError, ValueError, IndexError, TypeError:
         raise UnreadableFileError(
             f"cannot read {source}: it is damaged or not a supported video"
         ) from None

@@ -31,7 +31,7 @@ class Overlap:
         self.intersections.append(int(np.count_nonzero(predicted & truth)))
         self.unions.append(int(np.count_nonzero(predicted | truth)))
 
-    def extend(self, other: "Overlap") -> None:
+    def extend(self, other: Overlap) -> None:
         self.intersections += other.intersections
         self.unions += other.unions
 

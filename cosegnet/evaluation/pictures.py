@@ -49,7 +49,7 @@ def flow_picture(flow: np.ndarray, target_shape: Shape) -> np.ndarray:
 
 def pair_picture(sample: Sample) -> np.ndarray:
     """Side by side: the colour mask, the thermal mask and the alignment."""
-    panels = map(overlay, sample.images, sample.masks, sample.truths)
+    panels = map(overlay, sample.images, sample.masks, sample.truths, strict=True)
     return side_by_side([*panels, alignment_picture(sample.images, sample.flow, sample.valid)])
 
 

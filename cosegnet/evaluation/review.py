@@ -23,7 +23,7 @@ class Review:
         shares = [100 * np.count_nonzero(mask) / mask.size for mask in masks]
         self._rows.append((mismatch(color, thermal), pair, shares))
 
-    def extend(self, other: "Review") -> None:
+    def extend(self, other: Review) -> None:
         self._rows += other._rows
 
     def write(self, path: Path) -> None:

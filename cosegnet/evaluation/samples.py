@@ -27,7 +27,7 @@ class Sample:
     valid: np.ndarray
 
     @classmethod
-    def of(cls, name: str, error: float, found: Segmentation, truths: Truths) -> "Sample":
+    def of(cls, name: str, error: float, found: Segmentation, truths: Truths) -> Sample:
         images = found.frames.map(lambda frame: frame.image)
 
         def fitted(view: View) -> np.ndarray | None:
@@ -50,7 +50,7 @@ class Sample:
             np.savez_compressed(unfinished, allow_pickle=False, **present)
 
     @classmethod
-    def load(cls, path: Path) -> "Sample":
+    def load(cls, path: Path) -> Sample:
         with np.load(path) as arrays:
             images, masks, truths = (
                 Views(*(arrays.get(f"{view}_{kind}") for view in VIEWS))

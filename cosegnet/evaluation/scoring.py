@@ -54,7 +54,7 @@ class Scorer:
                 self._overlaps[view, "iou_carried"].add(carried, truth)
         return float(np.mean(mismatches)) if mismatches else None
 
-    def extend(self, other: "Scorer") -> None:
+    def extend(self, other: Scorer) -> None:
         for key, overlap in other._overlaps.items():
             self._overlaps[key].extend(overlap)
 
@@ -86,7 +86,9 @@ def score(
     def score_share() -> tuple[Scorer, list[str]]:
         scorer = Scorer()
         for pair, segmentation in segmentations:
-            truths = Views(*map(partial(_truth, reader), mask_paths[pair], segmentation.frames))
+            truths = Views(
+                *map(partial(_truth, reader), mask_paths[pair], segmentation.frames, strict=True)
+            )
             error = scorer.add(segmentation, truths)
             if gallery:
                 gallery.add(pair, segmentation, error, truths)

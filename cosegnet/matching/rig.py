@@ -50,7 +50,7 @@ class Rig:
     score: float = 0.0
 
     @classmethod
-    def from_matrix(cls, matrix: np.ndarray) -> "Rig":
+    def from_matrix(cls, matrix: np.ndarray) -> Rig:
         x, y = matrix.T.tolist()
         return cls(tuple(x), tuple(y))
 

@@ -35,7 +35,7 @@ def load_calibration(path: Path) -> Calibration:
         return _calibration(values)
     except KeyError as error:
         raise InputError(f"the calibration {path} has no {error}") from None
-    except (cv2.error, SystemError, ValueError, TypeError, IndexError):
+    except cv2.error, SystemError, ValueError, TypeError, IndexError:
         raise InputError(f"{path} is damaged or not a calibration") from None
 
 
@@ -99,7 +99,7 @@ def _calibration(values: dict[str, Any]) -> Calibration:
         matrices, places = (np.array(column, float) for column in zip(*kept, strict=True))
         return matrices, places
 
-    homographies, centres = map(Views, *each_view(usable))
+    homographies, centres = map(Views, *each_view(usable), strict=True)
     depths = Views(values["defaultDepth"], values.get("tDefaultDepth", _THERMAL_DEPTH)).map(float)
     correction = _RAW_TENTHS * values["depthCoeffA"], float(values["depthCoeffB"])
     return Calibration(

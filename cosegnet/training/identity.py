@@ -31,7 +31,7 @@ class Identity:
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
 
     @classmethod
-    def of(cls, settings: RunSettings, inputs: Inputs) -> "Identity":
+    def of(cls, settings: RunSettings, inputs: Inputs) -> Identity:
         of_file = cache(_file_digest)
 
         def of_sources(*sources: Source | None) -> str:
@@ -51,7 +51,7 @@ class Identity:
         return cls([pair.name for pair in train], [item.pair.name for item in scored], digests)
 
     @classmethod
-    def load(cls, folder: Path) -> "Identity | None":
+    def load(cls, folder: Path) -> Identity | None:
         if not (folder / "split.json").exists():
             return None
         split, path = read_json(folder / "split.json"), folder / "identity.json"
@@ -60,7 +60,7 @@ class Identity:
                 return cls(split["train"], split["test"], {})
             stored = read_json(path)
             return cls(split["train"], split["test"], stored["digests"], stored["run_id"])
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise InputError(f"split.json or identity.json in {folder} is damaged") from None
 
     def save(self, folder: Path) -> None:
@@ -69,7 +69,7 @@ class Identity:
         write_json(folder / "identity.json", version | own)
         write_json(folder / "split.json", version | {"train": self.train, "test": self.test})
 
-    def changes_since(self, earlier: "Identity") -> list[str]:
+    def changes_since(self, earlier: Identity) -> list[str]:
         old, new = (one.digests if earlier.digests else one._names() for one in (earlier, self))
         return [
             *(f"{name} has changed" for name in new if old.get(name, new[name]) != new[name]),

@@ -30,7 +30,7 @@ class Signals:
         self._views.add(*segmentation.own_masks)
         self._valid_shares.append(segmentation.valid.color.mean())
 
-    def extend(self, other: "Signals") -> None:
+    def extend(self, other: Signals) -> None:
         self._views.extend(other._views)
         self._valid_shares += other._valid_shares
 

@@ -124,7 +124,7 @@ class RunFolder(JobFolder):
         metrics = read_json(path)
         try:
             return [RoundRecord(**record) for record in metrics["rounds"]], metrics["skipped"]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise InputError(f"{path} is damaged") from None
 
     def is_cut_short(self) -> bool:

@@ -7,7 +7,6 @@ only memorised them, as the colour head does by night, looks reliable.
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeVar
 
 import numpy as np
 from scipy import optimize
@@ -22,8 +21,6 @@ from cosegnet.segmentation import Segmentation
 from cosegnet.settings import FusionSettings
 from cosegnet.training.labels import LabelStore, is_sure
 from cosegnet.views import VIEWS, View, Views
-
-T = TypeVar("T")
 
 TRUST_PAIRS = 48
 _RUNS_HELD_OUT, _ONE_IN = 6, 7
@@ -44,7 +41,7 @@ class _Pixels:
     is_person: np.ndarray
 
 
-def held_out(pairs: Sequence[T]) -> list[T]:
+def held_out[T](pairs: Sequence[T]) -> list[T]:
     """A seventh of the pairs, in unbroken runs, because neighbouring frames look alike.
 
     >>> held_out(range(84))

@@ -78,7 +78,7 @@ def _cached_timing(
     try:
         with np.load(path) as kept:
             return Timing(kept["thermal_times"], kept["frozen"], bool(kept["is_guess"]))
-    except (OSError, EOFError, zipfile.BadZipFile):
+    except OSError, EOFError, zipfile.BadZipFile:
         timing = thermal_timing(paths, settings, palette)
     with replacing(path) as unfinished:
         np.savez(unfinished, **vars(timing))

@@ -33,10 +33,10 @@ class Person:
     long_hair: bool
     has_coat: bool = False
 
-    def in_trousers(self, color: Triple) -> "Person":
+    def in_trousers(self, color: Triple) -> Person:
         return replace(self, trousers=replace(self.trousers, color=color, grain=0.04))
 
-    def in_insulating_coat(self) -> "Person":
+    def in_insulating_coat(self) -> Person:
         coat = Material(self.top.color, 21.8, 0.1, (2.0, 22.0, 2.0))
         return replace(self, top=coat, long_sleeves=True, has_coat=True)
 

@@ -25,7 +25,7 @@ class View:
     grain: np.ndarray
 
     @classmethod
-    def empty(cls, camera: Camera) -> "View":
+    def empty(cls, camera: Camera) -> View:
         size = (camera.height, camera.width)
         return cls(
             camera,
@@ -37,7 +37,7 @@ class View:
             grain=np.zeros(size, np.float32),
         )
 
-    def with_shapes(self, shapes: np.ndarray) -> "View":
+    def with_shapes(self, shapes: np.ndarray) -> View:
         """A copy with more shapes drawn in, so that the fixed room is cast only once."""
         # Imported late because numba is slow to load, and most callers only want the settings.
         from cosegnet.data.synthetic import raycast

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -11,8 +10,6 @@ import numpy as np
 from cosegnet.arrays import Shape
 from cosegnet.errors import InputError
 from cosegnet.imaging import resize, same_aspect
-
-Key = TypeVar("Key")
 
 PERSON_WORDS = ("person", "people", "pedestrian", "human", "persons", "pedestrians")
 
@@ -62,7 +59,7 @@ def box_windows(boxes: np.ndarray, shape: Shape) -> list[tuple[slice, slice]]:
     return [np.s_[top:bottom, left:right] for left, top, right, bottom in whole.tolist()]
 
 
-def person_classes(names: dict[Key, str], origin: Path) -> set[Key]:
+def person_classes[Key](names: dict[Key, str], origin: Path) -> set[Key]:
     """The keys of the classes that are people; of only one class, that one."""
     people = {key for key, name in names.items() if name.strip().lower() in PERSON_WORDS}
     if not people and len(names) != 1:

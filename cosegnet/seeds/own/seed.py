@@ -40,7 +40,7 @@ class OwnLabels:
         return model_for
 
     @classmethod
-    def find(cls, settings: SeedSettings, pairs: Sequence[Pair], reader: PairReader) -> "OwnLabels":
+    def find(cls, settings: SeedSettings, pairs: Sequence[Pair], reader: PairReader) -> OwnLabels:
         """Every label is opened here, so that a bad one shows before the work starts."""
         if settings.path is None:
             return cls()
