@@ -55,8 +55,16 @@ def check_commands() -> None:
         assert iou > 0.2, f"the {view} mask misses the people"
 
 
+def check_missing_extra() -> None:
+    export = "export --checkpoint runs/demo/model.ckpt --out model.onnx"
+    done = subprocess.run([COMMAND, *export.split()], capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 2 and "cosegnet[onnx]" in line, line
+
+
 if __name__ == "__main__":
     check_files(Path(sys.argv[1]))
     check_imports()
     check_commands()
+    check_missing_extra()
     print(f"cosegnet {cosegnet.__version__} works from its wheel")

@@ -6,7 +6,6 @@ import zipfile
 
 import cv2
 import numpy as np
-import onnxruntime
 import pytest
 import yaml
 from PIL import Image
@@ -194,6 +193,13 @@ def test_a_small_sensor_is_enlarged_at_most_twice(footage, tmp_path):
     assert read_pixels(tmp_path / "labels/thermal/=rgb_4a.png").shape == (90, 120)
 
 
+@pytest.fixture
+def onnxruntime():
+    reason = "needs the onnx extra; onnxruntime has no build for Python 3.15"
+    return pytest.importorskip("onnxruntime", reason=reason)
+
+
+@pytest.mark.usefixtures("onnxruntime")
 def test_the_thermal_model_needs_only_onnxruntime_and_numpy(footage, model, tmp_path, capsys):
     exported = tmp_path / "thermal.onnx"
     command = ["export", f"--checkpoint={model}", f"--out={exported}", "--view=thermal"]
@@ -215,7 +221,7 @@ def test_the_thermal_model_needs_only_onnxruntime_and_numpy(footage, model, tmp_
     assert "add --overwrite" in error_line(capsys)
 
 
-def test_both_heads_are_exported_at_the_training_size(model, pairs_root, tmp_path):
+def test_both_heads_are_exported_at_the_training_size(onnxruntime, model, pairs_root, tmp_path):
     assert main(["export", f"--checkpoint={model}", f"--out={tmp_path / 'both.onnx'}"]) == 0
     color, thermal = (read_pixels(pairs_root / view / "00004.jpg") for view in VIEWS)
     inputs = {"color": color, "thermal": np.atleast_3d(thermal)[..., 0].astype(np.float32)}

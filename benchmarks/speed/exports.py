@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from benchmarks.speed.commands import predict, run_python
 from benchmarks.speed.footage import repeated, walking_videos
 from benchmarks.speed.timing import Row, Spread, in_turn
 from cosegnet.data.decoding import read_pixels
 from cosegnet.data.pairs import Pair
+from cosegnet.errors import InputError
 from cosegnet.imaging import as_grey, resize
+from cosegnet.installation import require_onnx
 from cosegnet.seeds.own.formats import read_labels
 from cosegnet.views import each_view
 
@@ -66,6 +67,13 @@ def inspect_rows(pairs: Sequence[Pair], count: int, scratch: Path) -> Iterator[R
 
 
 def onnx_rows(checkpoint: Path, pairs: Sequence[Pair], scratch: Path) -> Iterator[Row]:
+    try:
+        require_onnx("timing the export")
+    except InputError as error:
+        print(error, flush=True)
+        return
+    import onnxruntime
+
     one_core = onnxruntime.SessionOptions()
     one_core.intra_op_num_threads = 1
     # The scales are those that training gives sensors of these sizes.

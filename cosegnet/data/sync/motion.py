@@ -112,7 +112,7 @@ def _change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 def _at_ticks(clip: Clip, tick: float) -> Iterator[np.ndarray]:
     shown = nearest(tick * np.arange(clip.tick_count(tick)), clip.times, np.inf)
     counts = np.bincount(shown, minlength=len(clip.times))
-    return chain.from_iterable(map(repeat, clip.thumbnails(), counts, strict=True))
+    return chain.from_iterable(map(repeat, clip.thumbnails(), counts, strict=False))
 
 
 def _windows(items: Iterator[np.ndarray], reach: int) -> Iterator[deque[np.ndarray]]:
