@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from cosegnet.errors import InputError
+from cosegnet.installation import require_opencv
 
 if TYPE_CHECKING:
     from cosegnet.pipeline import CoSegmenter
@@ -16,5 +17,6 @@ __version__ = "0.1.0"
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `cosegnet --help` does not wait for torch.
     if name in __all__:
+        require_opencv()
         return getattr(import_module("cosegnet.pipeline"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from cosegnet import __version__
 from cosegnet.errors import InputError
+from cosegnet.installation import require_onnx, require_opencv
 
 EXIT_BAD_INPUT = 2
 EXIT_SKIPPED_FILES = 3
@@ -67,6 +68,7 @@ def _run(arguments: Sequence[str]) -> list[str]:
     options, overrides = parser.parse_known_args(arguments)
     if unknown := [word for word in overrides if word.startswith("-")]:
         parser.error(f"unknown option {unknown[0]}")
+    require_opencv()
     jobs = {"inspect": _inspect, "predict": _predict, "export": _export, "calibrate": _calibrate}
     return jobs.get(options.command, _experiment)(options, overrides)
 
@@ -75,6 +77,8 @@ def _experiment(options: argparse.Namespace, overrides: list[str]) -> list[str]:
     from cosegnet.config import run_settings
 
     settings = run_settings(overrides)
+    if settings.method != "neural":
+        require_opencv(hog_for="the baseline")
     if settings.method == "baseline":
         from cosegnet.baseline.run import run_baseline
 
@@ -112,6 +116,7 @@ def _predict(options: argparse.Namespace, overrides: list[str]) -> list[str]:
         Destination(options.out, extras, options.overwrite),
     )
     if options.checkpoint and options.checkpoint.suffix == ".npz":
+        require_opencv(hog_for="the baseline")
         from cosegnet.baseline.predict import predict_baseline
 
         return predict_baseline(inputs, options.depth, to, options.checkpoint, overrides)
@@ -123,6 +128,7 @@ def _predict(options: argparse.Namespace, overrides: list[str]) -> list[str]:
 
 
 def _export(options: argparse.Namespace, overrides: list[str]) -> list[str]:
+    require_onnx("export")
     from cosegnet.export.onnx_export import export
 
     export(

@@ -62,16 +62,6 @@ def slopes(image: Array) -> tuple[Array, Array]:
 
 
 @singledispatch
-def blur_within_edges(values: Array, guide: Array, sigma: float, contrast: float) -> Array:
-    """Gastal and Oliveira's domain transform (SIGGRAPH 2011), along a uint8 image's edges.
-
-    `values` is (H, W, C) float32, and `guide` (H, W) or (H, W, 3). `sigma` is in pixels, and
-    `contrast` in the guide's levels.
-    """
-    return cv2.ximgproc.dtFilter(guide, values, sigma, contrast)
-
-
-@singledispatch
 def sample(image: Array, points: Array) -> Array:
     """Read `image` bilinearly at (H, W, 2) points. Points outside read the nearest edge."""
     return cv2.remap(image, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

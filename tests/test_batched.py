@@ -24,6 +24,7 @@ from cosegnet.fusion.crf import CrfParameters
 from cosegnet.fusion.fuser import Fuser
 from cosegnet.fusion.regions import Patch, connected_regions
 from cosegnet.fusion.trust import WEIGHT_COUNT, Trust
+from cosegnet.matching.edge_filter import blur_within_edges
 from cosegnet.matching.solver import cost_volume, minimize
 from cosegnet.views import VIEWS, each_view
 from tests.support import pooled_iou, texture
@@ -102,7 +103,7 @@ def test_the_edge_aware_filter(device):
     guides = [np.dstack([texture(60, 80, seed + c) // 4 for c in range(3)]) for seed in (0, 3)]
 
     def smooth(guide):
-        return imaging.blur_within_edges(imaging.blur(as_float(guide[..., :2]), 3), guide, 15, 30)
+        return blur_within_edges(imaging.blur(as_float(guide[..., :2]), 3), guide, 15, 30)
 
     batched, plain = both_ways(smooth, guides, device)
     assert np.abs(batched - plain).mean() < 0.01

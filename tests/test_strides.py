@@ -15,6 +15,7 @@ from cosegnet.fusion.guidance import fill_holes, fused_guidance
 from cosegnet.fusion.guided import refine_along_edges
 from cosegnet.fusion.regions import connected_regions
 from cosegnet.matching.descriptors import oriented_gradients, unit_descriptors
+from cosegnet.matching.edge_filter import blur_within_edges
 from cosegnet.matching.solver import cost_volume, minimize
 from cosegnet.matching.warping import consistent, rescale_flow, warp
 from tests.support import texture
@@ -31,7 +32,7 @@ ALSO_FOR_TENSORS = {
     "halve": (imaging.halve, COLOR),
     "blur": (lambda image: imaging.blur(image, 1.5), FLOW),
     "slopes": (lambda image: imaging.slopes(image)[0], VALUES),
-    "blur_within_edges": (lambda *both: imaging.blur_within_edges(*both, 5, 30), FLOW, COLOR),
+    "blur_within_edges": (lambda *both: blur_within_edges(*both, 5, 30), FLOW, COLOR),
     "sample": (imaging.sample, COLOR, pixel_grid(SHAPE) + FLOW),
     "as_grey": (imaging.as_grey, COLOR),
     "as_rgb": (imaging.as_rgb, GREY),

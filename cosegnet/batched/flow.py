@@ -1,9 +1,10 @@
-"""The flow solver's kernels for (N, H, L, L, W) cost volumes."""
+"""The matcher's kernels, for (N, H, L, L, W) cost volumes and (N, H, W, C) flows."""
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from cosegnet.matching import solver
+from cosegnet.matching import edge_filter, solver
 
 
 @solver.correlate.register
@@ -33,3 +34,17 @@ def _messages(evidence: Tensor, alpha: float, truncation: float) -> Tensor:
         arriving.append(belief - belief[:, :1, :1])
     down, up = torch.stack(arriving, dim=1).chunk(2)
     return down + up.flip(1)
+
+
+@edge_filter.row_positions.register
+def _row_positions(guide: Tensor, pixels_a_level: float) -> Tensor:
+    steps = 1 + pixels_a_level * guide.float().diff(dim=2).abs().sum(-1)
+    return functional.pad(steps.cumsum(2), (1, 0)).contiguous()
+
+
+@edge_filter.row_means.register
+def _row_means(values: Tensor, positions: Tensor, radius: float) -> Tensor:
+    start = torch.searchsorted(positions, positions - radius)[..., None]
+    stop = torch.searchsorted(positions, positions + radius)[..., None]
+    sums = functional.pad(values.cumsum(2), (0, 0, 1, 0))
+    return (sums.take_along_dim(stop, 2) - sums.take_along_dim(start, 2)) / (stop - start)

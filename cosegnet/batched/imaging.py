@@ -17,7 +17,6 @@ from cosegnet import arrays, contrast, imaging
 from cosegnet.arrays import Shape, as_bytes, grid_shape, has_channels
 
 _GREY_WEIGHTS = (0.299, 0.587, 0.114)
-_EDGE_FILTER_PASSES = 3
 
 
 @lru_cache(maxsize=256)
@@ -72,29 +71,6 @@ def _slopes(images: Tensor) -> tuple[Tensor, Tensor]:
         (dx[:, :-2] + 2 * dx[:, 1:-1] + dx[:, 2:]) / 8,
         (dy[..., :-2] + 2 * dy[..., 1:-1] + dy[..., 2:]) / 8,
     )
-
-
-@imaging.blur_within_edges.register
-def _blur_within_edges(values: Tensor, guide: Tensor, sigma: float, contrast: float) -> Tensor:
-    levels = guide.float() if has_channels(guide) else guide.float()[..., None]
-    # Along each row, and then each column, an edge counts as extra distance.
-    positions = [
-        (1 + sigma / contrast * lines.diff(dim=2, prepend=lines[:, :, :1]).abs().sum(-1)).cumsum(2)
-        for lines in (levels, levels.transpose(1, 2))
-    ]
-    for passes_left in reversed(range(_EDGE_FILTER_PASSES)):
-        radius = 3 * sigma * 2**passes_left / (4**_EDGE_FILTER_PASSES - 1) ** 0.5
-        for position in positions:
-            values = _box_mean(values, position.contiguous(), radius).transpose(1, 2)
-    return values
-
-
-def _box_mean(values: Tensor, positions: Tensor, radius: float) -> Tensor:
-    """The mean of the values in each pixel's row whose positions lie within `radius` of its own."""
-    start = torch.searchsorted(positions, positions - radius)[..., None]
-    stop = torch.searchsorted(positions, positions + radius)[..., None]
-    sums = functional.pad(values.cumsum(2), (0, 0, 1, 0))
-    return (sums.take_along_dim(stop, 2) - sums.take_along_dim(start, 2)) / (stop - start)
 
 
 @imaging.sample.register

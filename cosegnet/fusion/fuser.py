@@ -29,7 +29,10 @@ class Fuser:
             try:
                 from cosegnet.fusion.reference_crf import reference_crf
             except ImportError:
-                raise InputError("crf=pydensecrf needs `pip install pydensecrf2`") from None
+                raise InputError(
+                    "crf=pydensecrf needs the extra cosegnet[reference]: run `pip install Cython "
+                    "setuptools && pip install --no-build-isolation pydensecrf2`"
+                ) from None
             self._crf = reference_crf
 
     def for_seed(self) -> Fuser:

@@ -8,8 +8,9 @@ from typing import Protocol
 import numpy as np
 
 from cosegnet.arrays import Array, as_float, beside, contiguous, grid_of, grid_shape, namespace
-from cosegnet.imaging import blur, blur_within_edges, resize, sample
+from cosegnet.imaging import blur, resize, sample
 from cosegnet.matching.descriptors import STRIDE, Describe, mean_descriptor
+from cosegnet.matching.edge_filter import blur_within_edges
 from cosegnet.matching.rig import Rig, rig_landings
 from cosegnet.matching.solver import cost_volume, minimize
 from cosegnet.matching.warping import inside, landing_points
