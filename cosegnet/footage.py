@@ -14,7 +14,6 @@ from cosegnet.data.video import Source
 from cosegnet.errors import UnreadableFileError, attempt
 from cosegnet.matching.rig import Rig
 from cosegnet.matching.rig_estimation import RIG_PAIRS
-from cosegnet.network.predictor import Predictor
 from cosegnet.pipeline import CoSegmenter
 from cosegnet.polarity import checked_reading
 from cosegnet.segmentation import Segmentation
@@ -81,7 +80,7 @@ def segment_images(
     def segment(_: Hashable, frames: list[Frame]) -> list[tuple[Frame, np.ndarray]]:
         return list(zip(frames, segmenter.segment_alone(frames, view), strict=True))
 
-    results = _stream(segmenter, reader, images, load, segment)
+    results = _stream(segmenter, reader, images, load, segment, _segmenting_threads(segmenter))
     return _with_progress(results, len(images), "predicting", "image")
 
 
@@ -101,12 +100,12 @@ def _segment_recording(
     def segment(
         kind: tuple[Rig, Hashable], batch: list[tuple[Pair, Views[Frame]]]
     ) -> list[Segmentation]:
-        if seed_for is None:
-            return fitted.segment([frames for _, frames in batch], kind[0])
-        return [fitted.with_seed(seed_for(pair)).segment([f], kind[0])[0] for pair, f in batch]
+        seeds = [seed_for(pair) for pair, _ in batch] if seed_for else []
+        return fitted.segment([frames for _, frames in batch], kind[0], seeds)
 
-    typical = fitted.with_seed(seed_for(pairs[0])) if seed_for else fitted
-    return _stream(typical, reader, pairs, load, segment)
+    # Seeds are large, so they work on one pair at a time.
+    threads = 0 if seed_for else _segmenting_threads(fitted)
+    return _stream(fitted, reader, pairs, load, segment, threads)
 
 
 def _stream[Item, Kind: Hashable, Loaded, Output](
@@ -115,6 +114,7 @@ def _stream[Item, Kind: Hashable, Loaded, Output](
     items: Iterable[Item],
     load: Callable[[Item], tuple[Kind, Loaded]],
     segment: Callable[[Kind, list[Loaded]], list[Output]],
+    threads: int,
 ) -> Iterator[tuple[Item, Output]]:
     """Load the items and segment them, in order, in batches of neighbours of one kind."""
     size = batch_size(segmenter.batch_device, segmenter.settings.size)
@@ -137,13 +137,12 @@ def _stream[Item, Kind: Hashable, Loaded, Output](
         kinds, loaded, sources = zip(*batch, strict=True)
         return zip(sources, segment(kinds[0], list(loaded)), strict=True)
 
-    for results in in_order(run, batches(), _segmenting_threads(segmenter)):
+    for results in in_order(run, batches(), threads):
         yield from results
 
 
 def _segmenting_threads(segmenter: CoSegmenter) -> int:
-    # Seeds are large, and somebody else's matcher may not expect threads.
-    if segmenter.settings.matcher._target_ or not isinstance(segmenter.model, Predictor):
+    if segmenter.settings.matcher._target_:  # somebody else's matcher may not expect threads
         return 0
     return 1 if segmenter.batch_device else worker_count()
 

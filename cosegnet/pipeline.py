@@ -44,7 +44,7 @@ class CoSegmenter:
     """
 
     settings: PipelineSettings
-    model: PersonModel
+    model: Predictor
     describe: Describe
     matcher: Matcher
     fuser: Fuser
@@ -108,9 +108,6 @@ class CoSegmenter:
         shapes = calibration.cameras.map(lambda camera: camera.shape)
         return replace(self, rig=rig_of(calibration), calibrated_shapes=shapes)
 
-    def with_seed(self, seed: PersonModel) -> CoSegmenter:
-        return replace(self, model=seed, fuser=self.fuser.for_seed(), batch_device=None)
-
     def predict(self, color: ImageSource | None, thermal: ImageSource | None) -> Result:
         """Segment two files or arrays (colour as RGB). Pass None for a missing camera."""
         result, frame = self._predict(color, thermal, reading := self.thermal_reading)
@@ -135,10 +132,26 @@ class CoSegmenter:
     def rig_for(self, frames: Views[Frame]) -> Rig:
         return self.fitted_to([frames.map(lambda frame: frame.image)]).rig or Rig()
 
-    def segment(self, pairs: Sequence[Views[Frame]], rig: Rig) -> list[Segmentation]:
-        """The pairs share their shapes and the `rig`."""
+    def segment(
+        self, pairs: Sequence[Views[Frame]], rig: Rig, seeds: Sequence[PersonModel] = ()
+    ) -> list[Segmentation]:
+        """The pairs share their shapes and the `rig`. `seeds`, one a pair, replace the network."""
         images = [frames.map(lambda frame: frame.image) for frames in pairs]
-        stages = run_batch(lambda both: self._stages(both, rig), images, self.batch_device)
+        if seeds:
+            seeded = list(zip(images, map(_guesses, seeds, images, strict=True), strict=True))
+            stages = run_batch(
+                lambda both: self._stages(*both, rig, self.fuser.for_seed()),
+                seeded,
+                self.batch_device,
+            )
+        else:
+            stages = run_batch(
+                lambda both: self._stages(
+                    both, _guesses(self.model, both, self._view_threads), rig, self.fuser
+                ),
+                images,
+                self.batch_device,
+            )
         return [Segmentation(frames, *arrays) for frames, arrays in zip(pairs, stages, strict=True)]
 
     def segment_alone(self, frames: Sequence[Frame], view: View) -> list[np.ndarray]:
@@ -174,22 +187,24 @@ class CoSegmenter:
     @property
     def _view_threads(self) -> int:
         """One for each view where the CPU runs the network, and has the cores to spare."""
-        on_cpu = isinstance(self.model, Predictor) and self.model.device.type == "cpu"
+        on_cpu = self.model.device.type == "cpu"
         return len(VIEWS) if on_cpu and not self.batch_device and worker_count() > 1 else 0
 
-    def _stages(self, images: Views[Array], rig: Rig) -> tuple[Views[Array], ...]:
+    def _stages(
+        self, images: Views[Array], unfused: Views[Array], rig: Rig, fuser: Fuser
+    ) -> tuple[Views[Array], ...]:
         """The fields of a `Segmentation`, after its frames."""
-        guesses = in_order(
-            lambda view: self.model.person_probability(images[view], view),
-            VIEWS,
-            self._view_threads,
-        )
-        unfused = Views(*guesses)
         flows = Views(*self.matcher(MatchInput(images, unfused, rig, self.describe)))
 
         def fuse(view: View) -> tuple[Array, Array]:
             valid = consistent(flows[view], flows.opposite(view), self.settings.fusion.tolerance)
-            return self.fuser.fuse(view, images, unfused, flows[view], valid), valid
+            return fuser.fuse(view, images, unfused, flows[view], valid), valid
 
         fused, valid = map(Views, *each_view_at_once(fuse), strict=True)
         return unfused, fused, flows, valid
+
+
+def _guesses(model: PersonModel, images: Views[Array], threads: int = 0) -> Views[Array]:
+    """Each view's own person probability."""
+    guesses = in_order(lambda view: model.person_probability(images[view], view), VIEWS, threads)
+    return Views(*guesses)

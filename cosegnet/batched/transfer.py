@@ -16,8 +16,14 @@ _PIXELS_A_GIGABYTE, _MOST_AT_ONCE = 275_000, 32
 def batch_size(device: torch.device | None, long_side: int) -> int:
     if device is None:
         return 1
-    gigabytes = torch.cuda.mem_get_info(device)[0] / 2**30 if device.type == "cuda" else 4
+    gigabytes = _free_bytes(device) / 2**30 if device.type == "cuda" else 4
     return int(np.clip(gigabytes * _PIXELS_A_GIGABYTE / long_side**2, 1, _MOST_AT_ONCE))
+
+
+def _free_bytes(device: torch.device) -> int:
+    """After training, most of them are in torch's cache, which the driver counts as used."""
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + cached
 
 
 def run_batch(
@@ -25,7 +31,7 @@ def run_batch(
 ) -> list[Any]:
     """`function` of each item: one by one without a `device`, and else of them all, stacked on it.
 
-    An item is an array or `Views` of them. A result is either of those, or a tuple of them.
+    An item or a result is an array, `Views` of arrays, or a tuple of those.
     """
     if device is None:
         return [function(item) for item in items]
@@ -42,6 +48,8 @@ def run_batch(
 def _stacked(items: Sequence[Any], device: torch.device) -> Any:
     if isinstance(items[0], Views):
         return each_view(lambda view: _stacked([item[view] for item in items], device))
+    if isinstance(items[0], tuple):
+        return tuple(_stacked(parts, device) for parts in zip(*items, strict=True))
     return torch.from_numpy(np.stack(items)).to(device)
 
 
