@@ -6,6 +6,7 @@ defaults:
   - matcher: default
   - fusion: log_odds
   - crf: compiled
+  - pretrain: none
   - train: default
   - baseline: paper
 

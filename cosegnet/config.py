@@ -102,6 +102,15 @@ def refuse_other_keys(overrides: Sequence[str], allowed: Collection[str], job: s
             raise InputError(f"{key} is not a setting of {job}, which takes {', '.join(allowed)}")
 
 
+def preset_name(overrides: Sequence[str]) -> str | None:
+    """
+    >>> preset_name(["rounds=2", "+experiment=demo"])
+    'demo'
+    """
+    names = (o.partition("=")[2] for o in overrides if override_key(o) == "experiment")
+    return next(names, None)
+
+
 def override_key(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
 

@@ -12,9 +12,18 @@ _WARM_UP_ITEMS, _MEASURED_ITEMS = 4, 32
 
 def announce(work: str, seconds: float, size: float, folder: Path) -> None:
     """`size` is the bytes that will be written under `folder`."""
-    time_needed = f"{seconds / 3600:.1f} h" if seconds > 5400 else f"{max(seconds / 60, 1):.0f} min"
-    free = _amount(shutil.disk_usage(folder).free)
+    time_needed, free = duration(seconds), _amount(shutil.disk_usage(folder).free)
     logger.info("%s: about %s and %s of disk (%s free)", work, time_needed, _amount(size), free)
+
+
+def duration(seconds: float) -> str:
+    """
+    >>> [duration(seconds) for seconds in (5, 3000, 9000, 300_000)]
+    ['1 min', '50 min', '2.5 h', '3.5 days']
+    """
+    if seconds > 48 * 3600:
+        return f"{seconds / 86400:.1f} days"
+    return f"{seconds / 3600:.1f} h" if seconds > 5400 else f"{max(seconds / 60, 1):.0f} min"
 
 
 def _amount(size: float) -> str:

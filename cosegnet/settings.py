@@ -122,6 +122,13 @@ class PipelineSettings:
 
 
 @dataclass
+class PretrainSettings:
+    pairs: int
+    iterations: int
+    penalty: float
+
+
+@dataclass
 class TrainSettings:
     steps: int
     batch_size: int
@@ -240,6 +247,7 @@ class RunSettings(PipelineSettings):
     data: DataSettings
     sync: SyncSettings
     seed: Any  # one of the three seed schemas, by its name
+    pretrain: PretrainSettings | None
     train: TrainSettings
     baseline: BaselineSettings
     wandb: WandbSettings

@@ -82,6 +82,8 @@ _RANGES: dict[str, tuple[float, float]] = {
     "crf.bilateral_sigma": (1, math.inf),
     "crf.color_sigma": (1, math.inf),
     "crf.spatial_sigma": (0.1, 100),
+    "pretrain.pairs": (1, math.inf),
+    "pretrain.iterations": (1, math.inf),
     "train.steps": (1, math.inf),
     "train.batch_size": (1, math.inf),
     "train.accumulate": (1, math.inf),

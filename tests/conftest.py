@@ -25,6 +25,12 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture
+def barely_trained(monkeypatch):
+    """Lets a round count whose model finds nobody, as after the two steps of `QUICK_RUN`."""
+    monkeypatch.setattr("cosegnet.training.collapse.Recall.check", lambda _: None)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not os.environ.get("COSEGNET_TEST_DATA"):

@@ -1,6 +1,6 @@
 # @package _global_
 # Choi et al. 2017 on VAP. Every stage is pinned, so that a change of defaults leaves it alone.
-# It departs from the paper in its seed: no hub serves the paper's VOC-trained FCN.
+# No hub serves the paper's VOC-trained FCN, so the seed and the pretraining stand in for it.
 defaults:
   - override /seed: detector_sam
   - override /network: vgg16_fcn
@@ -8,6 +8,7 @@ defaults:
   - override /matcher: paper
   - override /fusion: max
   - override /crf: compiled
+  - override /pretrain: seed_labels
   - override /train: paper
 
 rounds: 4

@@ -57,15 +57,19 @@ class CoSegNet(nn.Module):
         so that its batch statistics cover both cameras.
         """
         height, width = images.shape[2:]
-        # Whole cells at every stride keep the coarse maps in register with the fine ones.
-        padding = (0, -width % self.settings.stride, 0, -height % self.settings.stride)
-        padded = (
-            functional.pad(images.float(), padding, mode="replicate") if any(padding) else images
-        )
-        runs = [level.chunk(len(views)) for level in self.trunk(normalize(padded))]
+        padded = self.prepared(images)
+        runs = [level.chunk(len(views)) for level in self.trunk(padded)]
         scores = [self.heads[view]([run[i] for run in runs]) for i, view in enumerate(views)]
         logits = functional.interpolate(torch.cat(scores), padded.shape[2:], mode="bilinear")
         return logits[:, 0, :height, :width]
+
+    def prepared(self, images: Tensor) -> Tensor:
+        """As the trunk takes them. Whole cells keep the coarse maps in register with the fine."""
+        height, width = images.shape[2:]
+        padding = (0, -width % self.settings.stride, 0, -height % self.settings.stride)
+        return normalize(
+            functional.pad(images.float(), padding, mode="replicate") if any(padding) else images
+        )
 
     @property
     def device(self) -> torch.device:

@@ -1,5 +1,7 @@
 """Choi et al.'s network: a VGG-16 FCN-8s (Long et al., CVPR 2015), shared through conv3_3."""
 
+from typing import cast
+
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -65,10 +67,21 @@ class FcnHead(nn.Module):
 
     def forward(self, features: list[Tensor]) -> Tensor:
         """The trunk's map to (N, 1, H / 8, W / 8) log-odds."""
-        activations, scores = features[0], []
-        for stage, score in zip(self.stages, self.scores, strict=True):
-            activations = stage(activations)
-            scores.append(score(activations))
+        return self.scored(self.maps(features))
+
+    @property
+    def score_layers(self) -> list[nn.Conv2d]:
+        return cast(list[nn.Conv2d], list(self.scores))
+
+    def maps(self, features: list[Tensor]) -> list[Tensor]:
+        """pool3, pool4 and fc7."""
+        maps = features[:1]
+        for stage in self.stages:
+            maps.append(stage(maps[-1]))
+        return maps[1:]
+
+    def scored(self, maps: list[Tensor]) -> Tensor:
+        scores = [score(one) for score, one in zip(self.scores, maps, strict=True)]
         total = scores.pop()
         for finer in reversed(scores):
             total = finer + functional.interpolate(total, finer.shape[2:], mode="bilinear")

@@ -4,11 +4,15 @@ import random
 import time
 from collections.abc import Callable
 from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
-from cosegnet.data.pairs import Pair
-from cosegnet.pipeline import CoSegmenter
+from cosegnet.data.pairs import ModelForPair
+from cosegnet.network.model import CoSegNet
+from cosegnet.settings import RunSettings
 from cosegnet.training.learner import Learner
 from cosegnet.training.loop import OuterLoop
 from cosegnet.views import VIEWS
@@ -17,6 +21,7 @@ from cosegnet.views import VIEWS
 _BYTES_A_PIXEL = 0.7
 _SAMPLE_BYTES_A_PIXEL = 25  # all those of a round
 _SNAPSHOT_IN_MODELS = 4
+_TRIAL_WIDTH, _TRIAL_CROP = 64, 192
 
 
 def estimate_run(loop: OuterLoop, rounds_done: int) -> tuple[float, float]:
@@ -28,36 +33,65 @@ def estimate_run(loop: OuterLoop, rounds_done: int) -> tuple[float, float]:
     second = next(readable, first)
     visited = (len(dataset.train) + len(dataset.scored)) / loop.team.size
 
-    def seconds_a_pair(segmenter_for: Callable[[Pair], CoSegmenter]) -> float:
+    def seconds_a_pair(seed_for: ModelForPair | None) -> float:
         # The first pair also loads the models and compiles the kernels.
         for pair, timed in (first, second):
-            trial, start = segmenter_for(pair), time.monotonic()
-            trial.segment([timed], trial.rig or trial.rig_for(timed))
+            seeds, start = [seed_for(pair)] if seed_for else [], time.monotonic()
+            segmenter.segment([timed], segmenter.rig or segmenter.rig_for(timed), seeds)
         return time.monotonic() - start
 
     seconds, left = 0.0, settings.rounds + 1 - rounds_done
     pixels = sum(len(frame.image) * frame.image.shape[1] for frame in second[1])
     size = left * pixels * (len(dataset.train) * _BYTES_A_PIXEL + _SAMPLE_BYTES_A_PIXEL)
     if not rounds_done:
-        seed_for = loop.inputs.training_seed
-        seconds += visited * seconds_a_pair(lambda pair: segmenter.with_seed(seed_for(pair)))
+        seconds += visited * seconds_a_pair(loop.inputs.training_seed)
     if trainings := min(left, settings.rounds):
-        training = settings.train.passes * _seconds_a_pass(loop)
-        seconds += trainings * (training + visited * seconds_a_pair(lambda _: segmenter))
+        seconds += trainings * visited * seconds_a_pair(None)
+        trial = Learner(deepcopy(loop.learner.student), False, loop.learner.is_pretrained)
+        network, train = trial.start_training(settings.train.frozen_stride), settings.train
+        one_pass = partial(_blank_pass, network, train.batch_size // loop.team.size, train.crop)
+        seconds += trainings * train.passes * _seconds(one_pass)
         model = sum(value.nbytes for value in loop.learner.network.state_dict().values())
         size += (trainings + 1 + _SNAPSHOT_IN_MODELS) * model
     return seconds, size
 
 
-def _seconds_a_pass(loop: OuterLoop) -> float:
-    """Time a copy of the network on one process's share of blank crops."""
-    learner, settings = loop.learner, loop.settings.train
-    trial = Learner(deepcopy(learner.student), False, learner.is_pretrained)
-    network = trial.start_training(settings.frozen_stride)
-    shape = 2 * (settings.batch_size // loop.team.size), settings.crop, settings.crop, 3
-    images = torch.zeros(shape, device=network.device).permute(0, 3, 1, 2)
-    for _ in range(2):  # the first pass also sets up the kernels
-        start = time.monotonic()
-        network(images, VIEWS).mean().backward()
-        images[0, 0, 0, 0].item()  # waits for the device
+def network_seconds(settings: RunSettings, rounds_done: int) -> float:
+    """The CPU time of the network's arithmetic in the remaining rounds, with nothing downloaded.
+
+    The operations are counted on tensors that hold no values, and a small trial gives their rate.
+    """
+    if (trainings := settings.rounds + 1 - max(rounds_done, 1)) <= 0:
+        return 0
+    small = CoSegNet(replace(settings.network, width=min(settings.network.width, _TRIAL_WIDTH)))
+    trial = partial(_blank_pass, small, 1, _TRIAL_CROP)
+    rate = _operations(trial) / _seconds(trial)
+    with torch.device("meta"):
+        network, train = CoSegNet(settings.network), settings.train
+    training = train.passes * _operations(
+        partial(_blank_pass, network, train.batch_size, train.crop)
+    )
+    pairs = settings.data.train_frames + settings.data.test_frames
+    frames = torch.zeros(2, 3, settings.size * 3 // 4, settings.size, device="meta")
+    labelling = pairs * _operations(partial(network, frames, VIEWS))
+    return trainings * (training + labelling) / rate
+
+
+def _blank_pass(network: CoSegNet, pairs: int, crop: int) -> None:
+    images = torch.zeros(2 * pairs, crop, crop, 3, device=network.device).permute(0, 3, 1, 2)
+    network(images, VIEWS).mean().backward()
+    if network.device.type == "cuda":
+        torch.cuda.synchronize(network.device)
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    work()  # the first call also sets up the kernels
+    start = time.monotonic()
+    work()
     return time.monotonic() - start
+
+
+def _operations(work: Callable[[], object]) -> int:
+    with FlopCounterMode(display=False) as counter:
+        work()
+    return counter.get_total_flops()

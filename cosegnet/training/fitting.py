@@ -13,6 +13,7 @@ from pytorch_lightning.plugins.environments import LightningEnvironment, TorchEl
 
 from cosegnet.team import Team
 from cosegnet.training.batches import Batches
+from cosegnet.training.collapse import check_output
 from cosegnet.training.crops import Crops
 from cosegnet.training.learner import Learner
 from cosegnet.training.module import RoundModule
@@ -66,6 +67,7 @@ def fit(
         raise stop from None
     learner.student.zero_grad()
     learner.student.to(team.device).eval()
+    team.on_leader(lambda: check_output(learner.network, crops[len(crops) - 1][0]))
     return progress(None)
 
 

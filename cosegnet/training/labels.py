@@ -24,6 +24,10 @@ def is_sure(label: np.ndarray) -> np.ndarray:
     return np.abs(label - UNSURE) > 1e-4
 
 
+def is_person(label: np.ndarray) -> np.ndarray:
+    return is_sure(label) & (label > UNSURE)
+
+
 @dataclass(frozen=True)
 class LabelStore:
     folder: Path

@@ -13,12 +13,14 @@ from cosegnet.footage import fitted_to_footage, segment_pairs
 from cosegnet.fusion.fuser import Fuser
 from cosegnet.fusion.trust import Trust
 from cosegnet.pipeline import CoSegmenter
-from cosegnet.settings import RunSettings
+from cosegnet.settings import PretrainSettings, RunSettings
 from cosegnet.team import Team
 from cosegnet.training.crops import Crops
 from cosegnet.training.fitting import fit
 from cosegnet.training.inputs import Inputs
-from cosegnet.training.learner import Learner
+from cosegnet.training.labels import LabelStore
+from cosegnet.training.learner import Learner, LearnerState
+from cosegnet.training.pretraining import pretrain
 from cosegnet.training.relabelling import Relabeller, Signals
 from cosegnet.training.run_folder import RunFolder
 from cosegnet.training.snapshot import Progress, Snapshots, latest_state
@@ -50,6 +52,9 @@ class OuterLoop:
         scored = [item.pair for item in dataset.scored]
         gallery = Gallery(scored or dataset.train, own.overlays, _OVERLAYS_A_ROUND)
         signals = self._relabel(folder, number, pairs, None if scored else gallery)
+        if number:
+            signals.recall.check()
+            team.on_leader(lambda: self._checkpoint(number).save(own.checkpoint))
         scores = self._score(number, scored, gallery)
         details = RoundDetails(trained.losses, *gallery.kept(team))
         team.on_leader(lambda: own.write_details(details))
@@ -66,7 +71,7 @@ class OuterLoop:
         pairs: list[Pair],
         on_losses: Callable[[list[float]], None],
     ) -> Progress:
-        """Train the network and the trust, and leave them in `segmenter` and in the folder."""
+        """Train the network and the trust, and leave them in `segmenter`."""
         settings, team = self.settings, self.team
         unseen = team.on_leader(
             lambda: pairs_for_trust(
@@ -79,12 +84,6 @@ class OuterLoop:
         self.segmenter = CoSegmenter.assemble(settings, self.learner.network, rig)
         trust = team.on_leader(lambda: self._trust(folder, unseen))
         self.segmenter = replace(self.segmenter, fuser=Fuser(settings.fusion, settings.crf, trust))
-        dataset = self.inputs.dataset
-        tested = [item.pair.name for item in dataset.scored] if dataset.is_vap else []
-        checkpoint = Checkpoint(
-            settings, self.learner.network, rig, trust, number, tested, self.inputs.cameras
-        )
-        team.on_leader(lambda: checkpoint.save(folder.round(number).checkpoint))
         return replace(trained, seconds=trained.seconds + time.monotonic() - start)
 
     def _train(
@@ -98,6 +97,8 @@ class OuterLoop:
         state, done = team.on_leader(lambda: latest_state(folder, number, settings.passes))
         if state:
             self.learner.load(state)
+        elif self.settings.pretrain:
+            done.seconds = self._pretrain(pairs, before.labels, self.settings.pretrain)
         if len(done.losses) == settings.passes:
             return done
         snapshots = Snapshots(folder.round(number).snapshot, self.learner)
@@ -114,6 +115,24 @@ class OuterLoop:
         # Each process has batch statistics of its own, and all must label with the same network.
         self.learner.load(team.on_leader(self.learner.state))
         return done
+
+    def _pretrain(self, pairs: list[Pair], labels: LabelStore, settings: PretrainSettings) -> float:
+        """Returns the seconds that it took."""
+        start, learner = time.monotonic(), self.learner
+
+        def fitted() -> LearnerState:
+            pretrain(learner.student, pairs, self.reader, labels, settings)
+            learner.network.load_state_dict(learner.student.state_dict())
+            return learner.state()
+
+        learner.load(self.team.on_leader(fitted))
+        return time.monotonic() - start
+
+    def _checkpoint(self, number: int) -> Checkpoint:
+        dataset, network = self.inputs.dataset, self.learner.network
+        tested = [item.pair.name for item in dataset.scored] if dataset.is_vap else []
+        rig, trust = self.segmenter.rig, self.segmenter.fuser.trust
+        return Checkpoint(self.settings, network, rig, trust, number, tested, self.inputs.cameras)
 
     def _trust(self, folder: RunFolder, unseen: list[Pair]) -> Trust | None:
         found = segment_pairs(self.segmenter, self.reader, spread(unseen, TRUST_PAIRS), None)

@@ -10,8 +10,8 @@ from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 from torch.nn import functional
 
-from cosegnet.errors import InputError
 from cosegnet.team import ALONE, Team
+from cosegnet.training.collapse import diverged
 from cosegnet.training.crops import Crops
 from cosegnet.training.learner import PASSES_AN_UPDATE, Learner
 from cosegnet.training.snapshot import Progress
@@ -61,7 +61,7 @@ class RoundModule(lightning.LightningModule):
         loss = losses[0] + losses[1]
         self.losses.append(loss.item())
         if not math.isfinite(self.losses[-1]):
-            raise InputError("training diverged; lower train.lr and train.trunk_lr")
+            raise diverged("the loss")
         self.log("loss", loss, prog_bar=True, logger=False)
         return loss
 

@@ -14,6 +14,7 @@ from cosegnet.evaluation.review import Review
 from cosegnet.seeds.own.seed import OwnLabels
 from cosegnet.segmentation import Segmentation
 from cosegnet.team import Team
+from cosegnet.training.collapse import Recall
 from cosegnet.training.labels import anchored_label, seed_label, votes
 from cosegnet.training.run_folder import RunFolder
 from cosegnet.views import VIEWS, Views, each_view
@@ -23,6 +24,7 @@ from cosegnet.views import VIEWS, Views, each_view
 class Signals:
     """Signs of a round's quality that need no masks, in percent; `docs/files.md` defines them."""
 
+    recall: Recall = field(default_factory=Recall)
     _views: Overlap = field(default_factory=Overlap)
     _valid_shares: list[float] = field(default_factory=list)
 
@@ -31,6 +33,7 @@ class Signals:
         self._valid_shares.append(segmentation.valid.color.mean())
 
     def extend(self, other: Signals) -> None:
+        self.recall.extend(other.recall)
         self._views.extend(other._views)
         self._valid_shares += other._valid_shares
 
@@ -64,6 +67,9 @@ class Relabeller:
             for pair, segmentation in found:
                 self.store(pair, imposed := self.own.imposed(pair, segmentation))
                 signals.add(segmentation)
+                if self.number:
+                    taught = self.folder.round(self.number - 1).labels.read(pair.name)
+                    signals.recall.add(taught, segmentation.fused)
                 review.add(pair, segmentation)
                 if gallery:
                     gallery.add(pair, imposed, mismatch(*segmentation.own_masks))

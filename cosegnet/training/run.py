@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 
+from cosegnet.config import preset_name
 from cosegnet.errors import InputError
 from cosegnet.evaluation.rounds import RoundRecord
 from cosegnet.evaluation.scoring import score_table
-from cosegnet.forecast import announce
+from cosegnet.forecast import announce, duration
 from cosegnet.settings import RunSettings
 from cosegnet.team import Team
 from cosegnet.training import resume
-from cosegnet.training.estimate import estimate_run
+from cosegnet.training.collapse import CollapseError
+from cosegnet.training.estimate import estimate_run, network_seconds
 from cosegnet.training.identity import Identity
 from cosegnet.training.inputs import gather_inputs
 from cosegnet.training.labels import LabelStore
@@ -34,6 +36,8 @@ def train(settings: RunSettings, overrides: Sequence[str], team: Team) -> list[s
     adopted = adopt_checkpoint(settings, overrides)
     named = team.on_leader(lambda: resume.named_folder(settings))
     team.on_leader(lambda: check_tracking(settings))
+    if team.device.type == "cpu" and preset_name(overrides) == "vap_iter4":
+        team.on_leader(lambda: _warn_of_cpu_time(settings, named))
 
     def prepare() -> OuterLoop:
         inputs = gather_inputs(settings, team.device, named.entries)
@@ -43,9 +47,7 @@ def train(settings: RunSettings, overrides: Sequence[str], team: Team) -> list[s
     identity = _shared_identity(loop)
     folder = team.on_leader(lambda: resume.chosen_folder(named, settings, identity))
     # Its trial also shows up a broken seed or matcher while any earlier run is still whole.
-    cost = team.on_leader(
-        lambda: estimate_run(loop, 0 if settings.overwrite else len(folder.results()[0]))
-    )
+    cost = team.on_leader(lambda: estimate_run(loop, _rounds_done(settings, folder)))
     with ExitStack() as locks:
         identity = team.on_leader(lambda: resume.begin(folder, settings, identity, locks))
         # Listed, since a network file system may remember that the file was not there.
@@ -62,6 +64,19 @@ def train(settings: RunSettings, overrides: Sequence[str], team: Team) -> list[s
     print(f"pictures: {folder.round(settings.rounds).overlays}")
     print(f"report: {folder.report}")
     return folder.results()[1]
+
+
+def _rounds_done(settings: RunSettings, folder: RunFolder) -> int:
+    return 0 if settings.overwrite else len(folder.results()[0])
+
+
+def _warn_of_cpu_time(settings: RunSettings, folder: RunFolder) -> None:
+    if seconds := network_seconds(settings, _rounds_done(settings, folder)):
+        logger.warning(
+            "vap_iter4 is meant for a GPU, and will take about %s on this CPU. For the same recipe "
+            "at a size that suits a CPU, stop it with Ctrl-C and use +experiment=vap_demo",
+            duration(seconds),
+        )
 
 
 def _shared_identity(loop: OuterLoop) -> Identity:
@@ -117,6 +132,14 @@ def _finish_rounds(
             team.on_leader(commit)
         tracker.log_model(settings.rounds)
         failed = False
+    except CollapseError as error:
+        if team.leads:
+            folder.round(len(records)).clear_results()
+        kept = f"round {len(records) - 1}" if len(records) > 1 else "the seed's masks"
+        raise CollapseError(
+            f"round {len(records)} collapsed: {error}, in a new run_dir or with overwrite=true. "
+            f"{folder.path} keeps {kept}"
+        ) from None
     finally:
         if team.leads:
             shutil.rmtree(folder.spool, ignore_errors=True)

@@ -16,7 +16,10 @@ from cosegnet.training.learner import Learner
 
 
 def adopt_checkpoint(settings: RunSettings, overrides: Sequence[str]) -> CoSegNet | None:
-    """The model to start from, if one is named. `settings.network` then takes its shape."""
+    """The model to start from, if one is named. `settings.network` then takes its shape.
+
+    It knows people already, so it is pretrained only if the command itself asks for that.
+    """
     if settings.checkpoint is None:
         return None
     network = Checkpoint.load(Path(settings.checkpoint)).network
@@ -29,6 +32,8 @@ def adopt_checkpoint(settings: RunSettings, overrides: Sequence[str]) -> CoSegNe
         if f"network.{key}" in named and key != "weights" and asked != value:
             raise InputError(f"network.{key} is {value} in {settings.checkpoint}, not {asked}")
     settings.network = network.settings
+    if not any(key.partition(".")[0] == "pretrain" for key in named):
+        settings.pretrain = None
     return network
 
 

@@ -1,0 +1,99 @@
+"""Teaching an ImageNet FCN what people are, in place of Choi et al.'s training on PASCAL VOC.
+
+With the rest of the network fixed, the score layers are a logistic regression. That is solved
+outright, on whole frames, where the paper's small steps would take thousands of passes.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from tqdm import tqdm
+
+from cosegnet.data.pairs import Pair, spread
+from cosegnet.data.reader import PairReader
+from cosegnet.network.model import CoSegNet, as_batch
+from cosegnet.network.vgg import FcnHead
+from cosegnet.settings import PretrainSettings
+from cosegnet.training.labels import LabelStore, is_sure
+from cosegnet.views import VIEWS
+
+# Keeps a channel that hardly ever fires from being scaled up into noise.
+_LEAST_SPREAD = 0.1
+
+
+def pretrain(
+    network: CoSegNet,
+    pairs: Sequence[Pair],
+    reader: PairReader,
+    labels: LabelStore,
+    settings: PretrainSettings,
+) -> None:
+    """Fit each FCN head's score layers to `labels`, in place. Other heads have none."""
+    chosen = spread(pairs, settings.pairs)
+    for view in VIEWS:
+        if not isinstance(head := network.heads[view], FcnHead):
+            continue
+        maps, truths = [], []
+        for pair in tqdm(chosen, f"pretraining the {view} head"):
+            with torch.no_grad():
+                image = as_batch(reader.load(pair)[view].image, network.device)
+                maps.append(head.maps(network.eval().trunk(network.prepared(image))))
+            truths.append(labels.read(pair.name)[view])
+        fit_scores(head, maps, truths, settings)
+
+
+def fit_scores(
+    head: FcnHead,
+    maps: Sequence[list[Tensor]],
+    labels: Sequence[np.ndarray],
+    settings: PretrainSettings,
+) -> None:
+    """`maps` are each frame's `head.maps`, and are overwritten. `labels` are (H, W) each."""
+    moments = [_standardize(level) for level in zip(*maps, strict=True)]
+    device, pixels = maps[0][0].device, sum(label.size for label in labels)
+    targets = [torch.tensor(np.stack([one, is_sure(one)]), device=device).float() for one in labels]
+    for parameter in head.scores.parameters():
+        nn.init.zeros_(parameter)
+    optimizer = torch.optim.LBFGS(
+        head.scores.parameters(), max_iter=settings.iterations, line_search_fn="strong_wolfe"
+    )
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        weights = nn.utils.parameters_to_vector(layer.weight for layer in head.score_layers)
+        total = settings.penalty * weights.square().sum()
+        for frame, (truth, weight) in zip(maps, targets, strict=True):
+            logits = functional.interpolate(head.scored(frame), scale_factor=8, mode="bilinear")
+            total = total + functional.binary_cross_entropy_with_logits(
+                logits[0, 0, : len(truth), : truth.shape[1]], truth, weight, reduction="sum"
+            ).div(pixels)
+        total.backward()
+        return total
+
+    optimizer.step(loss)
+    optimizer.zero_grad()
+    with torch.no_grad():
+        for layer, (mean, deviation) in zip(head.score_layers, moments, strict=True):
+            assert layer.bias is not None
+            layer.weight /= deviation
+            layer.bias -= (layer.weight * mean).sum()
+
+
+def _standardize(maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    """In place, over (1, C, H, W) maps. Returns each channel's former mean and deviation."""
+    cells = sum(one[0, 0].numel() for one in maps)
+
+    def mean_of(power: int) -> Tensor:
+        return torch.cat([one.pow(power).sum((2, 3), True) for one in maps]).sum(0, True) / cells
+
+    mean = mean_of(1)
+    for one in maps:
+        one.sub_(mean)
+    deviation = mean_of(2).sqrt()
+    deviation += _LEAST_SPREAD * deviation.mean() + 1e-6
+    for one in maps:
+        one.div_(deviation)
+    return mean, deviation
