@@ -140,7 +140,7 @@ class CoSegmenter:
         if seeds:
             seeded = list(zip(images, map(_guesses, seeds, images, strict=True), strict=True))
             stages = run_batch(
-                lambda both: self._stages(*both, rig, self.fuser.for_seed()),
+                lambda both: self._stages(both[0], both[1], rig, self.fuser.for_seed()),
                 seeded,
                 self.batch_device,
             )

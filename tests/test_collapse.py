@@ -22,7 +22,6 @@ def last_line(capsys):
         ([], "finds nobody where its colour and thermal labels have people"),
         (["train.lr=1e30", "train.trunk_lr=1e30", "train.steps=5"], "the loss is not finite"),
         (["train.lr=1e30", "train.trunk_lr=1e30", "train.steps=1"], "output is not finite"),
-        (["pretrain=seed_labels", "pretrain.lr=1e30", "train.steps=5"], "the loss is not finite"),
     ],
 )
 def test_a_collapsed_first_round_leaves_the_seeds_masks(

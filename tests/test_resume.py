@@ -146,12 +146,20 @@ def test_a_run_is_extended_past_a_full_disk_and_loses_nothing(
     assert "it has finished 2, and rounds is 1" in error_line(capsys)
 
 
-def test_dropout_repeats_after_a_resume(pairs_root, tmp_path, monkeypatch):
+@pytest.mark.usefixtures("barely_trained")
+@pytest.mark.parametrize("step", [1, 2], ids=["before a snapshot", "after one"])
+def test_pretraining_and_dropout_repeat_after_a_resume(step, pairs_root, tmp_path, monkeypatch):
     vgg = "network=vgg16_fcn", "network.width=8", "size=64", "train.crop=64", "train.batch_size=1"
+    vgg += (
+        "pretrain=seed_labels",
+        "pretrain.pairs=2",
+        "pretrain.iterations=3",
+        "train.optimizer=sgd",
+    )
     assert train(pairs_root, tmp_path / "whole", *vgg) == 0
     monkeypatch.setattr(snapshot, "_SECONDS_APART", 0)
     with monkeypatch.context() as patch:
-        replace_call(patch, STEP, 2, interrupt)
+        replace_call(patch, STEP, step, interrupt)
         assert train(pairs_root, tmp_path / "cut", *vgg) == 130
     assert train(pairs_root, tmp_path / "cut", *vgg) == 0
     assert_same_run(tmp_path / "cut", tmp_path / "whole")

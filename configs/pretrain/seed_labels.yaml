@@ -2,4 +2,4 @@
 # PASCAL VOC training of Choi et al.'s FCN.
 pairs: 64 # the most to fit to, spread over the footage
 iterations: 150 # of L-BFGS
-penalty: 0.0001 # on the squared weights
+penalty: 0.001 # on the squared weights

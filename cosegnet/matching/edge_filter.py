@@ -54,7 +54,7 @@ def _row_positions(guide: np.ndarray, pixels_a_level: np.float32) -> np.ndarray:
     positions = np.zeros((height, width), np.float32)
     for y in range(height):
         for x in range(1, width):
-            step = 0
+            step = np.int32(0)
             for channel in range(channels):
                 step += abs(np.int32(guide[y, x, channel]) - np.int32(guide[y, x - 1, channel]))
             positions[y, x] = positions[y, x - 1] + 1 + pixels_a_level * step

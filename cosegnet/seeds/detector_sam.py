@@ -37,7 +37,8 @@ class DetectorSamSeed:
         self.min_score, self.lying = settings.min_score, settings.lying
         self.device = device
         self.processor = _load(transformers.AutoImageProcessor, detector)
-        self.detector = _load(transformers.AutoModelForObjectDetection, detector)
+        # Left alone, transformers keeps the precision that the weights were saved in.
+        self.detector = _load(transformers.AutoModelForObjectDetection, detector, dtype="float32")
         self.detector.to(device, memory_format=torch.channels_last)
         labels = self.detector.config.id2label
         self.person_labels = [index for index, name in labels.items() if name.lower() == "person"]
@@ -52,7 +53,9 @@ class DetectorSamSeed:
             size = config.prompt_encoder_config.image_size = settings.segmenter_size
             config.vision_config.backbone_feature_sizes = [[size // s] * 2 for s in (4, 8, 16)]
         self.size = config.prompt_encoder_config.image_size
-        self.segmenter = _load(transformers.AutoModelForMaskGeneration, segmenter, config=config)
+        self.segmenter = _load(
+            transformers.AutoModelForMaskGeneration, segmenter, config=config, dtype="float32"
+        )
         self.segmenter.to(device)
 
     @torch.inference_mode()

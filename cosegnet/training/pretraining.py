@@ -4,7 +4,7 @@ With the rest of the network fixed, the score layers are a logistic regression. 
 outright, on whole frames, where the paper's small steps would take thousands of passes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -51,10 +51,10 @@ def fit_scores(
     labels: Sequence[np.ndarray],
     settings: PretrainSettings,
 ) -> None:
-    """`maps` are each frame's `head.maps`, and are overwritten. `labels` are (H, W) each."""
-    moments = [_standardize(level) for level in zip(*maps, strict=True)]
-    device, pixels = maps[0][0].device, sum(label.size for label in labels)
-    targets = [torch.tensor(np.stack([one, is_sure(one)]), device=device).float() for one in labels]
+    """`maps` are each frame's `head.maps`, and `labels` are (H, W) each."""
+    batches, targets = zip(*_batches(maps, labels), strict=True)
+    moments = [_standardize(level) for level in zip(*batches, strict=True)]
+    pixels = sum(label.size for label in labels)
     for parameter in head.scores.parameters():
         nn.init.zeros_(parameter)
     optimizer = torch.optim.LBFGS(
@@ -65,10 +65,10 @@ def fit_scores(
         optimizer.zero_grad()
         weights = nn.utils.parameters_to_vector(layer.weight for layer in head.score_layers)
         total = settings.penalty * weights.square().sum()
-        for frame, (truth, weight) in zip(maps, targets, strict=True):
-            logits = functional.interpolate(head.scored(frame), scale_factor=8, mode="bilinear")
+        for batch, (truth, weight) in zip(batches, targets, strict=True):
+            logits = functional.interpolate(head.scored(batch), scale_factor=8, mode="bilinear")
             total = total + functional.binary_cross_entropy_with_logits(
-                logits[0, 0, : len(truth), : truth.shape[1]], truth, weight, reduction="sum"
+                logits[:, 0, : truth.shape[1], : truth.shape[2]], truth, weight, reduction="sum"
             ).div(pixels)
         total.backward()
         return total
@@ -82,12 +82,23 @@ def fit_scores(
             layer.bias -= (layer.weight * mean).sum()
 
 
+def _batches(
+    maps: Sequence[list[Tensor]], labels: Sequence[np.ndarray]
+) -> Iterator[tuple[list[Tensor], Tensor]]:
+    """For the frames of each size: their maps, and (2, N, H, W) labels and weights."""
+    for shape in sorted({label.shape for label in labels}):
+        alike = [index for index, label in enumerate(labels) if label.shape == shape]
+        levels = [torch.cat(level) for level in zip(*(maps[i] for i in alike), strict=True)]
+        truth = np.stack([labels[index] for index in alike])
+        yield levels, levels[0].new_tensor(np.stack([truth, is_sure(truth)]))
+
+
 def _standardize(maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-    """In place, over (1, C, H, W) maps. Returns each channel's former mean and deviation."""
-    cells = sum(one[0, 0].numel() for one in maps)
+    """In place, over (N, C, H, W) maps. Returns each channel's former mean and deviation."""
+    cells = sum(one[:, 0].numel() for one in maps)
 
     def mean_of(power: int) -> Tensor:
-        return torch.cat([one.pow(power).sum((2, 3), True) for one in maps]).sum(0, True) / cells
+        return torch.stack([one.pow(power).sum((0, 2, 3), True) for one in maps]).sum(0) / cells
 
     mean = mean_of(1)
     for one in maps:

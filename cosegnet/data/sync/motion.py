@@ -111,7 +111,7 @@ def _change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 def _at_ticks(clip: Clip, tick: float) -> Iterator[np.ndarray]:
     shown = nearest(tick * np.arange(clip.tick_count(tick)), clip.times, np.inf)
-    counts = np.bincount(shown, minlength=len(clip.times))
+    counts = np.bincount(shown, minlength=len(clip.times)).tolist()
     return chain.from_iterable(map(repeat, clip.thumbnails(), counts, strict=False))
 
 

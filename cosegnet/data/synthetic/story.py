@@ -72,7 +72,7 @@ class Story:
     def _rester_path(self, rng: np.random.Generator) -> list[Waypoint]:
         side, couch_x = self._room.desk_side, self._room.couch_x
         desk_x = self._room.desk_x + rng.uniform(-0.15, 0.25)
-        lying = rng.choice([-1.0, 1.0])
+        lying = float(rng.choice([-1.0, 1.0]))
         return [
             Waypoint(0.36, side * BACK_EXIT_X, BACK_LANE_Z),
             Waypoint(MUG_SET_DOWN - 0.03, desk_x, BACK_LANE_Z),
