@@ -180,6 +180,7 @@ def test_inspect_shows_pairs_forms_and_leftovers(footage, tmp_path, capsys):
     assert main(["inspect", *flags]) == 2
 
 
+@pytest.mark.usefixtures("barely_trained")
 def test_a_small_sensor_is_enlarged_at_most_twice(footage, tmp_path):
     root = tmp_path / "in"
     for camera in ("rgb", "ir"):

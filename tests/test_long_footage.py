@@ -61,6 +61,7 @@ def test_copies_are_left_out_and_a_broken_file_is_named(tmp_path):
     assert select_pairs(pairs * 5, 20, reader) == pairs * 5
 
 
+@pytest.mark.usefixtures("barely_trained")
 def test_training_keeps_to_max_pairs_and_says_what_it_will_cost(pairs_root, tmp_path, caplog):
     run = ["train", f"data.root={pairs_root}", f"run_dir={tmp_path}", *QUICK_RUN]
     assert main([*run, "data.max_pairs=8"]) == 0

@@ -102,6 +102,7 @@ def test_cvats_names_for_video_frames_and_names_that_fit_twice(tmp_path):
         find_labels(tmp_path, None, [frame("a", 2), frame("b", 2)])
 
 
+@pytest.mark.usefixtures("barely_trained")
 def test_corrected_masks_stay_fixed_and_are_always_trained_on(pairs_root, tmp_path):
     given = {"00007": box((11, 52), (3, 40)), "00004": np.zeros(SHAPE, bool)}
     for name, mask in given.items():
@@ -140,6 +141,7 @@ def test_boxes_become_outlines_with_nobody_outside_them(pairs_root, tmp_path):
     assert pooled_iou(masks, truths) > pooled_iou(inside, truths) + 15
 
 
+@pytest.mark.usefixtures("barely_trained")
 def test_masks_for_every_frame_need_no_seed_model(pairs_root, tmp_path):
     for view in VIEWS:
         shutil.copytree(pairs_root / view, tmp_path / "in" / view)

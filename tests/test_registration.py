@@ -175,6 +175,7 @@ def test_a_board_that_never_moved_is_refused(boards, tmp_path, capsys):
     assert "different poses" in error_line(capsys)
 
 
+@pytest.mark.usefixtures("barely_trained")
 def test_a_calibration_replaces_the_estimated_rig(vap_root, pairs_root, rendered, tmp_path):
     file = vap_root / "TrimodalDataset/Scene 1/calibVars.yml"
     run = ["train", f"data.root={pairs_root}", f"run_dir={tmp_path}", f"calibration={file}"]

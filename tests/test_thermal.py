@@ -176,6 +176,7 @@ def test_one_black_hot_frame_is_turned_over(model, pairs_root):
     assert white.any() and pooled_iou([black], [white]) > 99
 
 
+@pytest.mark.usefixtures("barely_trained")
 def test_training_finds_and_stores_the_polarity(trained_run, black_hot_root, tmp_path):
     assert main(["train", f"data.root={black_hot_root}", f"run_dir={tmp_path}", *QUICK_RUN]) == 0
     assert not Checkpoint.load(trained_run / "model.ckpt").cameras.black_hot

@@ -24,6 +24,7 @@ def test_by_default_it_gets_every_number_and_no_picture_or_weight(trained_run):
     assert not list(trained_run.glob("wandb/**/media"))
 
 
+@pytest.mark.usefixtures("barely_trained")
 def test_media_brings_masks_flow_warp_and_the_model(pairs_root, tmp_path, capsys):
     run = tmp_path / "my run"
     assert train(pairs_root, run, "size=64", "wandb.mode=offline", "wandb.media=true") == 0

@@ -39,6 +39,7 @@ def test_the_network_learns_from_the_seed(trained_run):
     assert rounds[-1]["scores"]["mean"]["iou"] > 50
 
 
+@pytest.mark.usefixtures("barely_trained")
 def test_masks_have_no_effect_on_training(pairs_root, tmp_path):
     bare = shutil.copytree(pairs_root, tmp_path / "bare", ignore=shutil.ignore_patterns("*_masks"))
     weights = []
@@ -72,6 +73,7 @@ def test_a_terminated_run_does_not_report_success(pairs_root, tmp_path, monkeypa
         train(pairs_root, tmp_path)
 
 
+@pytest.mark.usefixtures("barely_trained")
 def test_unequal_sizes_odd_names_and_a_broken_file(pairs_root, tmp_path, capsys):
     root = tmp_path / "café, [día 1]"
     shutil.copytree(pairs_root, root, ignore=shutil.ignore_patterns("thermal_masks"))
@@ -84,6 +86,7 @@ def test_unequal_sizes_odd_names_and_a_broken_file(pairs_root, tmp_path, capsys)
     assert read_mask(tmp_path / "run/labels/thermal/00006.png").shape == (64, 80)
 
 
+@pytest.mark.usefixtures("barely_trained")
 def test_a_run_is_replaced_only_on_request(pairs_root, tmp_path, capsys):
     assert train(pairs_root, tmp_path) == 0
     (tmp_path / "notes.txt").write_text("mine")
@@ -131,11 +134,12 @@ def test_bad_input_stops_before_any_work(
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.usefixtures("barely_trained")
 def test_the_paper_preset_fetches_vap_and_completes_four_rounds(vap_root, tmp_path, monkeypatch):
     kaggle = SimpleNamespace(dataset_download=lambda handle: str(vap_root))
     monkeypatch.setitem(sys.modules, "kagglehub", kaggle)
     small = ["size=64", "train.crop=64", "train.steps=1", "train.batch_size=1", "network.width=8"]
-    frames = ["data.train_frames=15", "data.test_frames=15"]
+    frames = ["data.train_frames=15", "data.test_frames=15", "pretrain.pairs=2"]
     offline = ["seed=background", "network.weights=null", "wandb.mode=disabled"]
     run = tmp_path / "run"
     assert (
@@ -212,6 +216,7 @@ def test_an_unsure_region_is_neither_a_person_nor_a_decoy():
     assert [cutout.image.max() for cutout in decoy_cutouts(image, label)] == [230]
 
 
+@pytest.mark.usefixtures("barely_trained")
 def test_trust_comes_from_pairs_that_are_never_trained_on(vap_root, tmp_path, monkeypatch):
     taught = set()
 

@@ -149,6 +149,7 @@ def test_freezes_are_found_when_they_are_the_only_jumps():
     assert found[frozen].mean() > 0.6 and found[~frozen].mean() < 0.1
 
 
+@pytest.mark.usefixtures("barely_trained")
 def test_frozen_frames_are_not_trained_on_and_videos_are_thinned(walk, tmp_path):
     record(tmp_path / "in", walk, thermal=np.where((ALL > 30) & (ALL < 50), 30, ALL))
     run = tmp_path / "run"

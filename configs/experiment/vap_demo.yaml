@@ -12,5 +12,5 @@ data:
 network:
   width: 256
 train:
-  steps: 20
-  crop: 96
+  steps: 12
+  crop: 160
