@@ -7,10 +7,10 @@ run_dir: runs/vap_demo
 size: 320
 data:
   source: synthetic
-  train_frames: 30
+  train_frames: 54 # all that the rig has
   test_frames: 21
 network:
   width: 256
 train:
-  steps: 12
-  crop: 160
+  steps: 24
+  crop: 96

@@ -73,15 +73,15 @@ class FcnHead(nn.Module):
     def score_layers(self) -> list[nn.Conv2d]:
         return cast(list[nn.Conv2d], list(self.scores))
 
-    def maps(self, features: list[Tensor]) -> list[Tensor]:
-        """pool3, pool4 and fc7."""
+    def maps(self, features: list[Tensor], count: int = 3) -> list[Tensor]:
+        """The first `count` of pool3, pool4 and fc7."""
         maps = features[:1]
-        for stage in self.stages:
+        for stage in list(self.stages)[:count]:
             maps.append(stage(maps[-1]))
         return maps[1:]
 
     def scored(self, maps: list[Tensor]) -> Tensor:
-        scores = [score(one) for score, one in zip(self.scores, maps, strict=True)]
+        scores = [self.scores[index](one) for index, one in enumerate(maps)]
         total = scores.pop()
         for finer in reversed(scores):
             total = finer + functional.interpolate(total, finer.shape[2:], mode="bilinear")

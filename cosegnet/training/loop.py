@@ -144,9 +144,7 @@ class OuterLoop:
         seed_for = None if number else self.inputs.training_seed
         description = f"round {number}: {'labelling' if number else 'seeding'}"
         found = segment_pairs(self.segmenter, self.reader, pairs, description, seed_for, self.team)
-        # People whom the seed saw in one view only must not be pretrained as background.
-        anchor = self.settings.train.anchor or (number == 0 and bool(self.settings.pretrain))
-        relabeller = Relabeller(folder, number, self.inputs.own, anchor)
+        relabeller = Relabeller(folder, number, self.inputs.own, self.settings.train.anchor)
         return relabeller.store_all(found, gallery, self.reader, self.team)
 
     def _score(self, number: int, pairs: list[Pair], gallery: Gallery) -> Scores:

@@ -20,6 +20,8 @@ from cosegnet.settings import PretrainSettings
 from cosegnet.training.labels import LabelStore, is_sure
 from cosegnet.views import VIEWS
 
+# pool3 and pool4. fc7 sees most of a frame, so it would learn where these few people stood.
+_FITTED_MAPS = 2
 # Keeps a channel that hardly ever fires from being scaled up into noise.
 _LEAST_SPREAD = 0.1
 
@@ -38,10 +40,13 @@ def pretrain(
             continue
         maps, truths = [], []
         for pair in tqdm(chosen, f"pretraining the {view} head"):
-            with torch.no_grad():
-                image = as_batch(reader.load(pair)[view].image, network.device)
-                maps.append(head.maps(network.eval().trunk(network.prepared(image))))
-            truths.append(labels.read(pair.name)[view])
+            image = as_batch(reader.load(pair)[view].image, network.device)
+            label = labels.read(pair.name)[view]
+            for shown, truth in ((image, label), (image.flip(3), label[:, ::-1])):
+                with torch.no_grad():
+                    features = network.eval().trunk(network.prepared(shown))
+                    maps.append(head.maps(features, _FITTED_MAPS))
+                truths.append(truth)
         fit_scores(head, maps, truths, settings)
 
 
@@ -51,24 +56,35 @@ def fit_scores(
     labels: Sequence[np.ndarray],
     settings: PretrainSettings,
 ) -> None:
-    """`maps` are each frame's `head.maps`, and `labels` are (H, W) each."""
+    """`maps` are each frame's first few `head.maps`, and `labels` are (H, W) each.
+
+    People weigh as much in all as the background does. Every round's CRF drops what the heads
+    doubt, so a start that marks too little only loses more, while one that marks too much mends.
+    """
     batches, targets = zip(*_batches(maps, labels), strict=True)
     moments = [_standardize(level) for level in zip(*batches, strict=True)]
     pixels = sum(label.size for label in labels)
+    people = sum(float((truth * sure).sum()) for truth, sure in targets)
+    background = sum(float(sure.sum()) for _, sure in targets) - people
+    balance = targets[0].new_tensor(max(background / max(people, 1), 1))
+    layers = head.score_layers[: len(moments)]
     for parameter in head.scores.parameters():
         nn.init.zeros_(parameter)
     optimizer = torch.optim.LBFGS(
-        head.scores.parameters(), max_iter=settings.iterations, line_search_fn="strong_wolfe"
+        [parameter for layer in layers for parameter in layer.parameters()],
+        max_iter=settings.iterations,
+        line_search_fn="strong_wolfe",
     )
 
     def loss() -> Tensor:
         optimizer.zero_grad()
-        weights = nn.utils.parameters_to_vector(layer.weight for layer in head.score_layers)
+        weights = nn.utils.parameters_to_vector(layer.weight for layer in layers)
         total = settings.penalty * weights.square().sum()
-        for batch, (truth, weight) in zip(batches, targets, strict=True):
+        for batch, (truth, sure) in zip(batches, targets, strict=True):
             logits = functional.interpolate(head.scored(batch), scale_factor=8, mode="bilinear")
+            logits = logits[:, 0, : truth.shape[1], : truth.shape[2]]
             total = total + functional.binary_cross_entropy_with_logits(
-                logits[:, 0, : truth.shape[1], : truth.shape[2]], truth, weight, reduction="sum"
+                logits, truth, sure, reduction="sum", pos_weight=balance
             ).div(pixels)
         total.backward()
         return total
@@ -76,7 +92,7 @@ def fit_scores(
     optimizer.step(loss)
     optimizer.zero_grad()
     with torch.no_grad():
-        for layer, (mean, deviation) in zip(head.score_layers, moments, strict=True):
+        for layer, (mean, deviation) in zip(layers, moments, strict=True):
             assert layer.bias is not None
             layer.weight /= deviation
             layer.bias -= (layer.weight * mean).sum()
