@@ -3,6 +3,7 @@
 import logging
 from dataclasses import asdict
 
+import cv2
 import numpy as np
 import pytest
 import timm
@@ -43,7 +44,7 @@ def maps_of(people):
     height, width = people.shape
     maps = [
         torch.zeros(1, channels, height // stride, width // stride)
-        for channels, stride in ((256, 8), (512, 16), (8, 32))
+        for channels, stride in ((256, 8), (512, 16))
     ]
     for level in maps:
         level[:, :3].uniform_(0, 50)
@@ -68,7 +69,10 @@ def found_after_fitting(truths, labels, unseen):
 def test_the_fitted_scores_find_people_in_raw_maps_of_any_size():
     truths = [person_at(left, (64, width)) for left in range(0, 72, 8) for width in (96, 128)]
     unseen = person_at(104, (96, 160))
-    assert pooled_iou([found_after_fitting(truths, truths, unseen)], [unseen > 0]) > 90
+    found = found_after_fitting(truths, truths, unseen)
+    assert found[unseen > 0].mean() > 0.98
+    # With the classes balanced, it errs outwards, but by a pixel at most.
+    assert not found[cv2.dilate(unseen, np.ones((3, 3))) == 0].any()
 
 
 def test_unsure_people_are_not_fitted_as_background():
