@@ -6,9 +6,7 @@ from dataclasses import asdict
 import cv2
 import numpy as np
 import pytest
-import timm
 import torch
-from safetensors.torch import save_file
 from torch.nn import functional
 
 from cosegnet.checkpoint import Checkpoint
@@ -26,17 +24,6 @@ TINY_PAPER = [
     *("+experiment=vap_demo", "network.width=8", "size=96", "train.crop=64", "train.steps=1"),
     *("train.accumulate=1", "matcher.radius=4"),
 ]
-
-
-@pytest.fixture(scope="module")
-def vgg(tmp_path_factory):
-    """A random VGG's weights. Even its features tell warm people from a cool room."""
-    folder = tmp_path_factory.mktemp("vgg")
-    torch.manual_seed(0)
-    save_file(
-        timm.create_model("vgg16", mlp_ratio=1 / 64).state_dict(), folder / "model.safetensors"
-    )
-    return f"network.weights={folder}"
 
 
 def maps_of(people):
@@ -82,14 +69,13 @@ def test_unsure_people_are_not_fitted_as_background():
     assert pooled_iou([found_after_fitting(truths, labels, unseen)], [unseen > 0]) > 80
 
 
-def test_the_papers_recipe_gets_going_only_with_it(vgg, pairs_root, tmp_path, capsys):
-    assert (
-        train(pairs_root, tmp_path / "with", *TINY_PAPER, vgg, "pretrain={pairs:6,iterations:40}")
-        == 0
-    )
+@pytest.mark.usefixtures("real_data")  # it downloads VGG's weights
+def test_the_papers_recipe_gets_going_only_with_it(pairs_root, tmp_path, capsys):
+    paper = *TINY_PAPER, "network.weights=timm/vgg16.tv_in1k"
+    assert train(pairs_root, tmp_path / "with", *paper, "pretrain={pairs:6,iterations:40}") == 0
     scores = read_json(tmp_path / "with/metrics.json")["rounds"][1]["scores"]
     assert scores["thermal"]["iou_unfused"] > 40
-    assert train(pairs_root, tmp_path / "without", *TINY_PAPER, vgg, "pretrain=none") == 2
+    assert train(pairs_root, tmp_path / "without", *paper, "pretrain=none") == 2
     assert "finds nobody" in capsys.readouterr().err
 
 
