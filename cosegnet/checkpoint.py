@@ -8,7 +8,6 @@ from cosegnet.arrays import Shape
 from cosegnet.errors import InputError, first_line
 from cosegnet.fusion.trust import Trust
 from cosegnet.matching.rig import Rig
-from cosegnet.migrations import MIGRATIONS
 from cosegnet.network.model import CoSegNet
 from cosegnet.settings import PipelineSettings
 from cosegnet.tensor_files import TensorFormat
@@ -56,8 +55,6 @@ class Checkpoint:
     def load(cls, path: Path) -> Checkpoint:
         contents = FORMAT.read(path)
         try:
-            for version in range(contents["format_version"], FORMAT.version):
-                MIGRATIONS[version](contents)
             # Whatever the file says, it does not get to name code.
             contents["settings"]["matcher"] |= _BUILT_IN_MATCHER
             settings = validated(PipelineSettings, contents["settings"])

@@ -72,6 +72,14 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path} is damaged") from None
 
 
+def check_version(path: Path, stored: object, known: int) -> None:
+    """Refuse a stored file in any format version but the `known` one."""
+    if stored != known:
+        is_later = isinstance(stored, int) and stored > known
+        reason = "from a later release; upgrade cosegnet" if is_later else "which no release wrote"
+        raise InputError(f"{path} has format version {stored}, {reason}")
+
+
 def check_absent(paths: Iterable[Path], overwrite: bool) -> None:
     if not overwrite and (path := next(filter(Path.exists, paths), None)):
         raise InputError(f"{path} exists; add --overwrite to replace it, or change --out")

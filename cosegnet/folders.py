@@ -12,7 +12,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from cosegnet.errors import InputError
-from cosegnet.files import write_text
+from cosegnet.files import check_version, write_text
 from cosegnet.settings import RunSettings
 
 _NAMED_DIFFERENCES = 3
@@ -70,8 +70,7 @@ class JobFolder:
         if not (header := self.header()):
             return {}
         version = re.search(r"\d+", header)
-        if version and int(version[0]) > self.FORMAT_VERSION:
-            raise InputError(f"run_dir: {self.path} is from a later cosegnet; upgrade cosegnet")
+        check_version(self.path, version and int(version[0]), self.FORMAT_VERSION)
         try:
             return dotted(yaml.safe_load(self.config.read_bytes()))
         except yaml.YAMLError, AttributeError:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from cosegnet.errors import InputError
-from cosegnet.files import replacing
+from cosegnet.files import check_version, replacing
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,6 @@ class TensorFormat:
                 raise error.__context__ or error from None
 
     def read(self, path: Path) -> dict[str, Any]:
-        """The contents, at this version or an earlier one."""
         if not path.is_file():
             raise InputError(f"the {self.kind} {path} is not a file")
         try:
@@ -33,11 +32,7 @@ class TensorFormat:
             contents = None
         if not isinstance(contents, dict) or contents.get("format") != self._name:
             raise InputError(f"{path} is damaged or not a cosegnet {self.kind}")
-        if contents.get("format_version") not in range(1, self.version + 1):
-            raise InputError(
-                f"{path} has format version {contents.get('format_version')}, and this cosegnet "
-                f"reads up to version {self.version}; upgrade cosegnet"
-            )
+        check_version(path, contents.get("format_version"), self.version)
         return contents
 
     @property

@@ -53,6 +53,14 @@ def vap_root(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def baseline_root(tmp_path_factory):
+    """Other rooms than `vap_root`'s, and enough frames to fit the baseline."""
+    root = tmp_path_factory.mktemp("trimodal")
+    write_recordings(root, SyntheticSettings(frames=30, width=160, height=120, seed=3))
+    return root
+
+
+@pytest.fixture(scope="session")
 def pairs_root(vap_root, tmp_path_factory):
     """The first synthetic scene in the folder layout. Copy it before changing it."""
     root = tmp_path_factory.mktemp("pairs")

@@ -13,17 +13,14 @@ from cosegnet.cli import main
 from cosegnet.config import run_settings
 from cosegnet.data.decoding import read_mask, read_pixels, write_image
 from cosegnet.data.reader import PairReader
-from cosegnet.data.synthetic import SyntheticSettings, write_recordings
 from cosegnet.errors import InputError
 from cosegnet.polarity import reading_for
 from tests.support import QUICK_BASELINE, error_line, pooled_iou, predict, read_json, touch
 
 
 @pytest.fixture(scope="module")
-def root(tmp_path_factory):
-    root = tmp_path_factory.mktemp("trimodal")
-    write_recordings(root, SyntheticSettings(frames=30, width=160, height=120, seed=3))
-    return root
+def root(baseline_root):
+    return baseline_root
 
 
 def run_baseline(root, run, *more):

@@ -16,7 +16,7 @@ from cosegnet.baseline.classifier import Classifier
 from cosegnet.baseline.descriptors import CELLS, LENGTHS
 from cosegnet.baseline.mixtures import CellModel
 from cosegnet.errors import InputError
-from cosegnet.files import replacing
+from cosegnet.files import check_version, replacing
 from cosegnet.settings import RegionSettings
 
 FORMAT, FORMAT_VERSION = "cosegnet-baseline", 1
@@ -49,8 +49,7 @@ class Baseline:
         try:
             with np.load(path, allow_pickle=False) as file:
                 header = json.loads(str(file["header"]))
-                if header["format_version"] > FORMAT_VERSION:
-                    raise InputError(f"{path} is from a later cosegnet; upgrade cosegnet")
+                check_version(path, header["format_version"], FORMAT_VERSION)
                 cells = {
                     name: [
                         CellModel(*(file[f"{name}.{cell}.{key.name}"] for key in fields(CellModel)))

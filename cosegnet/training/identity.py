@@ -27,7 +27,7 @@ class Identity:
 
     train: list[str]
     test: list[str]
-    digests: dict[str, str]  # by a phrase that names the input; none in a folder of version 1
+    digests: dict[str, str]  # by a phrase that names the input
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
 
     @classmethod
@@ -54,11 +54,8 @@ class Identity:
     def load(cls, folder: Path) -> Identity | None:
         if not (folder / "split.json").exists():
             return None
-        split, path = read_json(folder / "split.json"), folder / "identity.json"
+        split, stored = read_json(folder / "split.json"), read_json(folder / "identity.json")
         try:
-            if not path.exists():
-                return cls(split["train"], split["test"], {})
-            stored = read_json(path)
             return cls(split["train"], split["test"], stored["digests"], stored["run_id"])
         except KeyError, TypeError:
             raise InputError(f"split.json or identity.json in {folder} is damaged") from None
@@ -70,16 +67,12 @@ class Identity:
         write_json(folder / "split.json", version | {"train": self.train, "test": self.test})
 
     def changes_since(self, earlier: Identity) -> list[str]:
-        old, new = (one.digests if earlier.digests else one._names() for one in (earlier, self))
+        old, new = earlier.digests, self.digests
         return [
             *(f"{name} has changed" for name in new if old.get(name, new[name]) != new[name]),
             *(f"{name} is new" for name in new if name not in old),
             *(f"{name} is gone" for name in old if name not in new),
         ]
-
-    def _names(self) -> dict[str, str]:
-        kinds = {"training": self.train, "scored": self.test}
-        return {f"{kind} pair {name}": "" for kind, names in kinds.items() for name in names}
 
 
 def _label_parts(label: Label | None) -> Iterator[str | np.ndarray]:

@@ -94,7 +94,7 @@ class OuterLoop:
         on_losses: Callable[[list[float]], None],
     ) -> Progress:
         settings, team, before = self.settings.train, self.team, folder.round(number - 1)
-        state, done = team.on_leader(lambda: latest_state(folder, number, settings.passes))
+        state, done = team.on_leader(lambda: latest_state(folder, number))
         if state:
             self.learner.load(state)
         elif self.settings.pretrain:

@@ -60,10 +60,10 @@ def begin(folder: RunFolder, settings: RunSettings, now: Identity, locks: ExitSt
     return identity
 
 
-def _check_settings(folder: RunFolder, settings: RunSettings, paths_too: bool = False) -> None:
+def _check_settings(folder: RunFolder, settings: RunSettings) -> None:
     if not (stored := folder.stored_settings()):
         return
-    ignored = [*_FREE_KEYS, *(() if paths_too else _PATH_KEYS)]
+    ignored = [*_FREE_KEYS, *_PATH_KEYS]
     if settings.thermal.scale is None:  # until the footage has been opened
         ignored.append("thermal.scale")
     if changes := changed_settings(stored, settings, ignored):
@@ -77,4 +77,4 @@ def _check_same_run(folder: RunFolder, settings: RunSettings, now: Identity) -> 
     if earlier and (changes := now.changes_since(earlier)):
         every = changed_settings(folder.stored_settings(), settings, ())
         folder.refuse("other data", [c for c in every if c.startswith(_PATH_KEYS)] + changes)
-    _check_settings(folder, settings, paths_too=bool(earlier and not earlier.digests))
+    _check_settings(folder, settings)

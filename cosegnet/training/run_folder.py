@@ -64,8 +64,6 @@ class RoundFolder:
         return read_json(path) if path.exists() else []
 
     def details(self) -> RoundDetails:
-        """Empty for a round of format version 1."""
-
         def samples(kind: str) -> list[Sample]:
             paths = (self._sample(kind, index) for index in count())
             return [Sample.load(path) for path in takewhile(Path.exists, paths)]

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cosegnet.checkpoint import Checkpoint
 from cosegnet.tensor_files import TensorFormat
-from cosegnet.training.learner import PASSES_AN_UPDATE, Learner, LearnerState
+from cosegnet.training.learner import Learner, LearnerState
 from cosegnet.training.run_folder import RunFolder
 
 _FORMAT = TensorFormat("snapshot", version=1)
@@ -45,17 +44,11 @@ class Snapshots:
         self._due = end + max(_SECONDS_APART, (end - start) / _MOST_TIME_SAVING)
 
 
-def latest_state(
-    folder: RunFolder, number: int, passes: int
-) -> tuple[LearnerState | None, Progress]:
+def latest_state(folder: RunFolder, number: int) -> tuple[LearnerState | None, Progress]:
     """Where round `number` takes up its training. No state means the starting network."""
-    own, before = folder.round(number), folder.round(number - 1)
-    for path in filter(Path.exists, (own.snapshot, before.snapshot)):
+    if (path := folder.round(number).snapshot).exists():
         contents = _FORMAT.read(path)
-        progress = Progress(**contents["progress"]) if path == own.snapshot else Progress()
-        return LearnerState(**contents["learner"]), progress
+        return LearnerState(**contents["learner"]), Progress(**contents["progress"])
     if number == 1:
         return None, Progress()
-    # A folder of format version 1 has only the averaged weights to go on from.
-    weights = Checkpoint.load(before.checkpoint).network.state_dict()
-    return LearnerState(weights, weights, (number - 1) * passes // PASSES_AN_UPDATE), Progress()
+    return LearnerState(**_FORMAT.read(folder.round(number - 1).snapshot)["learner"]), Progress()
