@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from cosegnet import CoSegmenter
-from cosegnet.data.decoding import read_mask
-from cosegnet.data.layouts import scoring_set
-from cosegnet.data.reader import PairReader
-from cosegnet.evaluation.metrics import Overlap
-from cosegnet.evaluation.scoring import score
-from cosegnet.footage import segment_pairs
-from cosegnet.training.run_folder import RunFolder
-from cosegnet.views import VIEWS
+from cosegnet.core.views import VIEWS
+from cosegnet.data.io.decoding import read_mask
+from cosegnet.data.io.reader import PairReader
+from cosegnet.data.pairing.layouts import scoring_set
+from cosegnet.inference.recordings import segment_pairs
+from cosegnet.results.metrics import Overlap
+from cosegnet.results.scoring import score
+from cosegnet.training.runs.folder import RunFolder
 
 RIG_ONLY = ["matcher.radius=0"]
 PAPER_CRF = [

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cosegnet.imaging import sample
+from cosegnet.method.ops.imaging import sample
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cosegnet import CoSegmenter
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
-from cosegnet.matching.warping import warp
+from cosegnet.method.matching.warping import warp
 
 SCENE, FRAME = 2, 36
 MASK_COLOR, EDGE_COLOR = "#00ff66", (0, 255, 255)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from cosegnet import CoSegmenter, cli
-from cosegnet.data.decoding import write_image
+from cosegnet.data.io.decoding import write_image
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 from cosegnet.data.synthetic.scene import SCENE_NUMBERS
 

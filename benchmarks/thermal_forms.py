@@ -9,11 +9,11 @@ import numpy as np
 
 from benchmarks.speed.footage import THERMAL_FORMS, write_thermal
 from cosegnet.cli import main as cosegnet
-from cosegnet.data.decoding import read_mask, read_pixels
-from cosegnet.data.listing import index_files
-from cosegnet.evaluation.metrics import Overlap
-from cosegnet.imaging import as_grey
-from cosegnet.views import VIEWS
+from cosegnet.core.views import VIEWS
+from cosegnet.data.io.decoding import read_mask, read_pixels
+from cosegnet.data.io.listing import index_files
+from cosegnet.method.ops.imaging import as_grey
+from cosegnet.results.metrics import Overlap
 
 
 def faulty(where: tuple[slice, ...], degrees: float) -> Callable[[np.ndarray], np.ndarray]:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from cosegnet.data.listing import index_files
-from cosegnet.data.pairing import Pairer
-from cosegnet.data.video import VideoFrame, frame_period, frame_times, read_frame
-from cosegnet.export.video import video_writer
-from cosegnet.imaging import as_rgb
-from cosegnet.views import VIEWS, Views
+from cosegnet.core.views import VIEWS, Views
+from cosegnet.data.io.listing import index_files
+from cosegnet.data.io.video import VideoFrame, frame_period, frame_times, read_frame
+from cosegnet.data.pairing.pairer import Pairer
+from cosegnet.method.ops.imaging import as_rgb
+from cosegnet.results.export.video import video_writer
 
 TRIALS, LONGEST_CUT, GAPS, LONGEST_GAP = 8, 25, 3, 3
 

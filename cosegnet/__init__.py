@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from cosegnet.errors import InputError
-from cosegnet.installation import require_opencv
+from cosegnet.core.errors import InputError
+from cosegnet.core.installation import require_opencv
 
 if TYPE_CHECKING:
-    from cosegnet.pipeline import CoSegmenter
-    from cosegnet.segmentation import Result
+    from cosegnet.inference.pipeline import CoSegmenter
+    from cosegnet.inference.segmentation import Result
 
 __all__ = ["CoSegmenter", "InputError", "Result"]
 __version__ = "0.1.0"
@@ -18,5 +18,5 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `cosegnet --help` does not wait for torch.
     if name in __all__:
         require_opencv()
-        return getattr(import_module("cosegnet.pipeline"), name)
+        return getattr(import_module("cosegnet.inference.pipeline"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

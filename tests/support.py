@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from cosegnet.cli import main
-from cosegnet.evaluation.metrics import Overlap
-from cosegnet.views import Views
+from cosegnet.core.views import Views
+from cosegnet.results.metrics import Overlap
 
 # Nothing to download, and a few seconds to run.
 QUICK_RUN = [

@@ -12,9 +12,9 @@ from benchmarks.speed import baseline, commands, exports, inputs, library
 from benchmarks.speed.footage import synthetic_pairs, write_4k_color
 from benchmarks.speed.timing import table
 from cosegnet import CoSegmenter, InputError
-from cosegnet.data.pairing import pair_folders
+from cosegnet.core.views import each_view
+from cosegnet.data.pairing.pairer import pair_folders
 from cosegnet.data.pairs import spread
-from cosegnet.views import each_view
 
 FRAMES = 20
 PARTS = ("library", "commands", "inputs", "exports", "baseline")

@@ -9,8 +9,8 @@ from benchmarks.speed.footage import SYNTHETIC
 from benchmarks.speed.timing import Row, Spread, milliseconds
 from cosegnet.baseline.extraction import Extractor
 from cosegnet.baseline.scenes import load_scenes
-from cosegnet.config import run_settings
-from cosegnet.data.images import ThermalReading
+from cosegnet.core.config import run_settings
+from cosegnet.data.io.images import ThermalReading
 from cosegnet.data.synthetic import write_recordings
 
 

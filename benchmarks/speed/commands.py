@@ -11,8 +11,8 @@ import torch
 from benchmarks.speed.footage import repeated
 from benchmarks.speed.timing import Row, Spread, in_turn, milliseconds
 from cosegnet import CoSegmenter
+from cosegnet.core.views import Views, each_view
 from cosegnet.data.pairs import Pair
-from cosegnet.views import Views, each_view
 
 # A child's peak memory starts from its parent's, so a small go-between starts the command.
 _GO_BETWEEN = """

@@ -8,13 +8,13 @@ import numpy as np
 from benchmarks.speed.commands import predict, run_python
 from benchmarks.speed.footage import repeated, walking_videos
 from benchmarks.speed.timing import Row, Spread, in_turn
-from cosegnet.data.decoding import read_pixels
+from cosegnet.core.errors import InputError
+from cosegnet.core.installation import require_onnx
+from cosegnet.core.views import each_view
+from cosegnet.data.io.decoding import read_pixels
 from cosegnet.data.pairs import Pair
-from cosegnet.errors import InputError
-from cosegnet.imaging import as_grey, resize
-from cosegnet.installation import require_onnx
-from cosegnet.seeds.own.formats import read_labels
-from cosegnet.views import each_view
+from cosegnet.inference.teachers.user.formats import read_labels
+from cosegnet.method.ops.imaging import as_grey, resize
 
 EVERYTHING = [f"--save-{name}" for name in ("overlays", "video", "coco", "yolo", "cvat")]
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from cosegnet.arrays import Shape
-from cosegnet.data.decoding import read_pixels, write_image
+from cosegnet.core.arrays import Shape
+from cosegnet.core.views import VIEWS, Views
+from cosegnet.data.io.decoding import read_pixels, write_image
 from cosegnet.data.pairs import Pair
-from cosegnet.data.palettes import palette_colors
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
-from cosegnet.export.video import video_writer
-from cosegnet.imaging import as_rgb, fit_shape, resize
-from cosegnet.views import VIEWS, Views
+from cosegnet.data.thermal.palettes import palette_colors
+from cosegnet.method.ops.imaging import as_rgb, fit_shape, resize
+from cosegnet.results.export.video import video_writer
 
 SYNTHETIC = SyntheticSettings(frames=30, width=640, height=480, seed=7)
 # Each form's suffix, and its pixels for an 8-bit grey frame.

@@ -8,13 +8,13 @@ import numpy as np
 
 from benchmarks.speed.footage import THERMAL_FORMS, walking_videos, write_thermal
 from benchmarks.speed.timing import Row, in_turn
-from cosegnet.data.decoding import read_pixels
-from cosegnet.data.images import load_frame
-from cosegnet.data.pairing import Pairer
+from cosegnet.core.views import Views
+from cosegnet.data.io.decoding import read_pixels
+from cosegnet.data.io.images import load_frame
+from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import Pair
-from cosegnet.imaging import as_grey, resize
-from cosegnet.seeds.own.grabcut import grabcut_outlines
-from cosegnet.views import Views
+from cosegnet.inference.teachers.user.grabcut import grabcut_outlines
+from cosegnet.method.ops.imaging import as_grey, resize
 
 SHAPES = ((120, 160), (1024, 1280))
 NAMINGS = {

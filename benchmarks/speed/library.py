@@ -10,18 +10,18 @@ import torchvision
 
 from benchmarks.speed.timing import Row, Spread, in_turn, milliseconds
 from cosegnet import CoSegmenter
+from cosegnet.core.views import VIEWS, Views, each_view_at_once
+from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairs import Pair, spread
-from cosegnet.data.reader import PairReader
-from cosegnet.evaluation.metrics import Overlap
-from cosegnet.footage import segment_pairs
 from cosegnet.fusion import dense_crf
 from cosegnet.fusion.guidance import fused_guidance
 from cosegnet.fusion.reference_crf import reference_crf
-from cosegnet.imaging import as_rgb
-from cosegnet.matching.matcher import MatchInput
-from cosegnet.matching.warping import consistent, warp
-from cosegnet.segmentation import Segmentation
-from cosegnet.views import VIEWS, Views, each_view_at_once
+from cosegnet.inference.recordings import segment_pairs
+from cosegnet.inference.segmentation import Segmentation
+from cosegnet.method.matching.matcher import MatchInput
+from cosegnet.method.matching.warping import consistent, warp
+from cosegnet.method.ops.imaging import as_rgb
+from cosegnet.results.metrics import Overlap
 
 STOCK_PAIRS, GPU_PAIRS = 5, 1000
 

@@ -16,8 +16,8 @@ from cosegnet.baseline.stacking import (
     vote,
 )
 from cosegnet.baseline.tags import OBJECT, SUBJECT, UNKNOWN
-from cosegnet.errors import InputError
-from cosegnet.settings import BaselineSettings
+from cosegnet.core.errors import InputError
+from cosegnet.core.settings import BaselineSettings
 
 
 def check_trainable(samples: Samples, sequences: int) -> None:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from cosegnet.baseline.regions import Blob
-from cosegnet.imaging import as_grey, fit_shape, resize, slopes
+from cosegnet.method.ops.imaging import as_grey, fit_shape, resize, slopes
 from cosegnet.registration.camera import Camera
 
 LENGTHS = {"hog": 288, "hof": 8, "hon": 16, "hiog": 16}

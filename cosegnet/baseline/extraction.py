@@ -10,13 +10,13 @@ from cosegnet.baseline import descriptors
 from cosegnet.baseline.background import DepthBackground
 from cosegnet.baseline.regions import Blob, find_regions
 from cosegnet.baseline.scenes import Recording
-from cosegnet.data.depth import depth_of
-from cosegnet.data.images import ThermalReading, load_image, load_levels
+from cosegnet.core.errors import InputError, UnreadableFileError, attempt, unwrapped
+from cosegnet.core.settings import RegionSettings
+from cosegnet.core.threads import in_order, worker_count
+from cosegnet.core.views import View, Views
+from cosegnet.data.io.depth import depth_of
+from cosegnet.data.io.images import ThermalReading, load_image, load_levels
 from cosegnet.data.pairs import Pair
-from cosegnet.errors import InputError, UnreadableFileError, attempt, unwrapped
-from cosegnet.settings import RegionSettings
-from cosegnet.threads import in_order, worker_count
-from cosegnet.views import View, Views
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from cosegnet.baseline.published import PALMERO
 from cosegnet.baseline.regions import kept_regions
 from cosegnet.baseline.scoring import HOG_SVM, Metrics
 from cosegnet.baseline.store import StoredFrame
-from cosegnet.data.images import ThermalReading, load_image
-from cosegnet.evaluation.pictures import overlay, side_by_side
-from cosegnet.views import VIEWS
+from cosegnet.core.views import VIEWS
+from cosegnet.data.io.images import ThermalReading, load_image
+from cosegnet.results.pictures import overlay, side_by_side
 
 _SHOWN_WIDTHS = (0, 2, 4, 8)
 _REJECTED = (60, 160, 255)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cosegnet.seeds.own.grabcut import grabcut
+from cosegnet.inference.teachers.user.grabcut import grabcut
 
 # The middle of each box, by area, starts as probably a person, and the rest as probably not.
 _PERSON_SHARE = 0.7

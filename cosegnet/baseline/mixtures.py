@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from cosegnet.settings import MixtureSettings
+from cosegnet.core.settings import MixtureSettings
 
 _REDUCED_FROM, _KEPT_VARIANCE = 100, 0.95  # only HOG is that long
 # Histograms have bins that are always empty, in which any stray count would be impossible.

@@ -8,12 +8,12 @@ import numpy as np
 
 from cosegnet.baseline.extraction import Extractor
 from cosegnet.baseline.scenes import Recording
-from cosegnet.data.images import ThermalReading, load_image
+from cosegnet.core.settings import RegionSettings
+from cosegnet.core.views import PersonModel, View
+from cosegnet.data.io.images import ThermalReading, load_image
+from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairs import Pair
-from cosegnet.data.reader import PairReader
-from cosegnet.polarity import checked_reading
-from cosegnet.settings import RegionSettings
-from cosegnet.views import PersonModel, View
+from cosegnet.data.thermal.polarity import checked_reading
 
 _STANDS_OUT = 64  # levels of the stretched image
 

@@ -11,17 +11,17 @@ from cosegnet.baseline.polarity import settle_polarity
 from cosegnet.baseline.regions import kept_regions
 from cosegnet.baseline.scenes import Recording, usual_background_frames
 from cosegnet.baseline.storage import Baseline
-from cosegnet.config import override_key, refuse_other_keys, run_settings
-from cosegnet.data.depth import depth_files
-from cosegnet.data.pairing import Pairer
+from cosegnet.core.config import override_key, refuse_other_keys, run_settings
+from cosegnet.core.errors import InputError
+from cosegnet.core.settings import BaselineSettings
+from cosegnet.core.views import VIEWS, Views
+from cosegnet.data.io.depth import depth_files
+from cosegnet.data.io.reader import PairReader
+from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import Pair, by_recording
-from cosegnet.data.reader import PairReader
-from cosegnet.errors import InputError
-from cosegnet.export.outputs import Destination, Masked, writing
-from cosegnet.polarity import reading_for
+from cosegnet.data.thermal.polarity import reading_for
 from cosegnet.registration.storage import FILE_NAME
-from cosegnet.settings import BaselineSettings
-from cosegnet.views import VIEWS, Views
+from cosegnet.results.export.outputs import Destination, Masked, writing
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from cosegnet.baseline.classifier import Classifier
 from cosegnet.baseline.samples import Samples
-from cosegnet.files import replacing
-from cosegnet.settings import BaselineSettings
+from cosegnet.core.files import replacing
+from cosegnet.core.settings import BaselineSettings
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from scipy.sparse import csgraph
 
+from cosegnet.core.settings import RegionSettings
 from cosegnet.fusion.regions import connected_regions
-from cosegnet.settings import RegionSettings
 
 MOST_REGIONS = 255
 _SPECK = 8  # pixels

@@ -14,18 +14,18 @@ from cosegnet.baseline.scoring import score
 from cosegnet.baseline.storage import Baseline
 from cosegnet.baseline.store import Store
 from cosegnet.baseline.tags import OBJECT, SUBJECT, UNKNOWN
-from cosegnet.caching import cache_folder, digest
-from cosegnet.data.decoding import write_image
-from cosegnet.data.layouts import Root
+from cosegnet.core.caching import cache_folder, digest
+from cosegnet.core.errors import InputError
+from cosegnet.core.files import check_apart, write_json
+from cosegnet.core.folders import JobFolder, changed_settings
+from cosegnet.core.settings import RunSettings
+from cosegnet.core.threads import worker_count
+from cosegnet.data.io.decoding import write_image
+from cosegnet.data.io.reader import PairReader
+from cosegnet.data.pairing.layouts import Root
 from cosegnet.data.pairs import spread
-from cosegnet.data.reader import PairReader
 from cosegnet.data.sources import data_root
-from cosegnet.errors import InputError
-from cosegnet.files import check_apart, write_json
-from cosegnet.folders import JobFolder, changed_settings
-from cosegnet.polarity import reading_for
-from cosegnet.settings import RunSettings
-from cosegnet.threads import worker_count
+from cosegnet.data.thermal.polarity import reading_for
 
 FORMAT_VERSION = 1
 _OVERLAYS = 24

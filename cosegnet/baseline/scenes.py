@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from cosegnet.core.errors import InputError
+from cosegnet.core.views import Views
 from cosegnet.data import vap
-from cosegnet.data.depth import depth_files
+from cosegnet.data.io.depth import depth_files
 from cosegnet.data.pairs import Pair
-from cosegnet.errors import InputError
 from cosegnet.registration.calibration import Calibration
 from cosegnet.registration.storage import FILE_NAME, load_calibration
-from cosegnet.views import Views
 
 logger = logging.getLogger(__name__)
 

@@ -12,12 +12,12 @@ from cosegnet.baseline.overlap import WIDTHS, ByWidth, frame_overlap, mean_overl
 from cosegnet.baseline.protocol import Decisions
 from cosegnet.baseline.regions import kept_regions
 from cosegnet.baseline.store import Store, StoredFrame
-from cosegnet.data.decoding import read_instances
-from cosegnet.data.images import ThermalReading, load_image
-from cosegnet.data.reader import PairReader
-from cosegnet.errors import UnreadableFileError
-from cosegnet.threads import in_order, worker_count
-from cosegnet.views import VIEWS, View
+from cosegnet.core.errors import UnreadableFileError
+from cosegnet.core.threads import in_order, worker_count
+from cosegnet.core.views import VIEWS, View
+from cosegnet.data.io.decoding import read_instances
+from cosegnet.data.io.images import ThermalReading, load_image
+from cosegnet.data.io.reader import PairReader
 
 HOG_SVM = "hog_svm_grabcut"
 Overlaps = dict[tuple[View, str], np.ndarray]

@@ -15,9 +15,9 @@ import numpy as np
 from cosegnet.baseline.classifier import Classifier
 from cosegnet.baseline.descriptors import CELLS, LENGTHS
 from cosegnet.baseline.mixtures import CellModel
-from cosegnet.errors import InputError
-from cosegnet.files import check_version, replacing
-from cosegnet.settings import RegionSettings
+from cosegnet.core.errors import InputError
+from cosegnet.core.files import check_version, replacing
+from cosegnet.core.settings import RegionSettings
 
 FORMAT, FORMAT_VERSION = "cosegnet-baseline", 1
 

@@ -14,15 +14,15 @@ from cosegnet.baseline.regions import Blob, box_overlap
 from cosegnet.baseline.samples import Samples
 from cosegnet.baseline.scenes import Scene
 from cosegnet.baseline.tags import tag
-from cosegnet.caching import digest, file_states
-from cosegnet.data.decoding import read_instances
+from cosegnet.core.caching import digest, file_states
+from cosegnet.core.errors import InputError, UnreadableFileError
+from cosegnet.core.files import replacing
+from cosegnet.core.settings import BaselineSettings
+from cosegnet.core.views import Views
+from cosegnet.data.io.decoding import read_instances
+from cosegnet.data.io.reader import PairReader
+from cosegnet.data.io.video import file_of
 from cosegnet.data.pairs import Pair
-from cosegnet.data.reader import PairReader
-from cosegnet.data.video import file_of
-from cosegnet.errors import InputError, UnreadableFileError
-from cosegnet.files import replacing
-from cosegnet.settings import BaselineSettings
-from cosegnet.views import Views
 
 # Raise this when the regions' or descriptors' code changes what it returns.
 _VERSION = 1

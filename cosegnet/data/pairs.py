@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cosegnet.data.video import Source
-from cosegnet.views import PersonModel, Views, each_view
+from cosegnet.core.views import PersonModel, Views, each_view
+from cosegnet.data.io.video import Source
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 from tqdm import tqdm
 
-from cosegnet.data.images import ThermalReading, load_frame
+from cosegnet.core.errors import UnreadableFileError
+from cosegnet.core.settings import DataSettings
+from cosegnet.core.threads import in_order, worker_count
+from cosegnet.data.io.images import ThermalReading, load_frame
+from cosegnet.data.io.reader import PairReader
+from cosegnet.data.io.video import VideoFrame, frame_times
 from cosegnet.data.pairs import Pair, spread
-from cosegnet.data.reader import PairReader
-from cosegnet.data.video import VideoFrame, frame_times
-from cosegnet.errors import UnreadableFileError
-from cosegnet.imaging import resize
-from cosegnet.settings import DataSettings
-from cosegnet.threads import in_order, worker_count
+from cosegnet.method.ops.imaging import resize
 
 # Only this many pairs are opened for each that is wanted, however long the footage is.
 _LOOKED_AT = 10

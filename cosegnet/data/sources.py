@@ -4,12 +4,12 @@ import logging
 import tempfile
 from pathlib import Path
 
-from cosegnet.caching import digest
+from cosegnet.core.caching import digest
+from cosegnet.core.errors import InputError
+from cosegnet.core.settings import DataSettings
+from cosegnet.core.views import Views
 from cosegnet.data import synthetic, vap
-from cosegnet.data.layouts import Root
-from cosegnet.errors import InputError
-from cosegnet.settings import DataSettings
-from cosegnet.views import Views
+from cosegnet.data.pairing.layouts import Root
 
 logger = logging.getLogger(__name__)
 

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from cosegnet.data.pairing import attach_masks, pair_folders
+from cosegnet.core.errors import InputError, first_line
+from cosegnet.core.views import Views
+from cosegnet.data.pairing.pairer import attach_masks, pair_folders
 from cosegnet.data.pairs import Dataset, ScoredPair, spread
-from cosegnet.errors import InputError, first_line
-from cosegnet.views import Views
 
 KAGGLE_HANDLE = "aalborguniversity/trimodal-people-segmentation"
 # Neighbouring frames are near copies, so a share of each scene between the halves goes unused.

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields, replace
 
-from cosegnet.arrays import Array, grid_shape, is_batch, namespace
-from cosegnet.errors import InputError
+from cosegnet.core.arrays import Array, grid_shape, is_batch, namespace
+from cosegnet.core.errors import InputError
+from cosegnet.core.settings import CrfSettings, FusionSettings
+from cosegnet.core.views import View, Views
 from cosegnet.fusion.crf import CrfParameters, dense_crf
 from cosegnet.fusion.guidance import fill_holes, fused_guidance
 from cosegnet.fusion.guided import refine_along_edges
 from cosegnet.fusion.regions import Patch, refine_regions
 from cosegnet.fusion.trust import Trust, conditions
 from cosegnet.fusion.unary import log_odds_fusion, max_fusion, scaled_log_odds
-from cosegnet.imaging import as_rgb, resize
-from cosegnet.matching.warping import on_grid_of
-from cosegnet.settings import CrfSettings, FusionSettings
-from cosegnet.views import View, Views
+from cosegnet.method.matching.warping import on_grid_of
+from cosegnet.method.ops.imaging import as_rgb, resize
 
 
 class Fuser:

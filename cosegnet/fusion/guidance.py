@@ -1,7 +1,15 @@
 """The image whose edges the CRF follows (Choi et al., section 2.4.2)."""
 
-from cosegnet.arrays import Array, as_bytes, as_float, copy_of, grid_shape, has_channels, namespace
-from cosegnet.imaging import halve, resize
+from cosegnet.core.arrays import (
+    Array,
+    as_bytes,
+    as_float,
+    copy_of,
+    grid_shape,
+    has_channels,
+    namespace,
+)
+from cosegnet.method.ops.imaging import halve, resize
 
 
 def fused_guidance(color: Array, thermal: Array) -> Array:

@@ -4,8 +4,8 @@ These are mean-field steps, as in the CRF, but a guided filter (He, Sun and Tang
 the messages. Its coefficients are found on a coarse grid, so the cost does not depend on the reach.
 """
 
-from cosegnet.arrays import Array, as_float, from_log_odds, grid_shape, log_odds
-from cosegnet.imaging import as_grey, blur, fit_shape, resize
+from cosegnet.core.arrays import Array, as_float, from_log_odds, grid_shape, log_odds
+from cosegnet.method.ops.imaging import as_grey, blur, fit_shape, resize
 
 _STEPS = 2
 # In log-odds: the neighbours' pull, and a lean towards people, whom the heads mark too thinly.

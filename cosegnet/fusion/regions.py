@@ -10,8 +10,8 @@ from functools import singledispatch
 import cv2
 import numpy as np
 
-from cosegnet.arrays import Array, copy_of, namespace
-from cosegnet.settings import CrfSettings
+from cosegnet.core.arrays import Array, copy_of, namespace
+from cosegnet.core.settings import CrfSettings
 
 # In pixels. A pedestrian 25 px tall covers about 150.
 _SPECK_AREA = 16

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cosegnet.arrays import Array, as_float, from_log_odds, grid_shape, log_odds, namespace
-from cosegnet.imaging import as_grey, blur, resize
-from cosegnet.views import Views
+from cosegnet.core.arrays import Array, as_float, from_log_odds, grid_shape, log_odds, namespace
+from cosegnet.core.views import Views
+from cosegnet.method.ops.imaging import as_grey, blur, resize
 
 WEIGHT_COUNT = 4
 _CELL, _NEIGHBOURHOOD_CELLS = 4, 4.0

@@ -1,6 +1,6 @@
 """Combining a view's own person probability with the other view's, warped onto its grid."""
 
-from cosegnet.arrays import Array, from_log_odds, log_odds, namespace
+from cosegnet.core.arrays import Array, from_log_odds, log_odds, namespace
 
 
 def max_fusion(own: Array, warped: Array) -> Array:

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from cosegnet.arrays import Shape, pixel_grid
-from cosegnet.errors import InputError
-from cosegnet.imaging import same_aspect
-from cosegnet.matching.rig import NEVER_REPLACED, Rig, monomials, to_pixels, to_unit
+from cosegnet.core.arrays import Shape, pixel_grid
+from cosegnet.core.errors import InputError
+from cosegnet.core.views import VIEWS, Views
+from cosegnet.method.matching.rig import NEVER_REPLACED, Rig, monomials, to_pixels, to_unit
+from cosegnet.method.ops.imaging import same_aspect
 from cosegnet.registration.calibration import Calibration
-from cosegnet.views import VIEWS, Views
 
 _GRID = (24, 24)
 # As a share of the image. A board's homography says little about places far from every board.

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from cosegnet.imaging import as_grey, fit_shape, sample
-from cosegnet.matching.warping import rescale_points
-from cosegnet.views import Views
+from cosegnet.core.views import Views
+from cosegnet.method.matching.warping import rescale_points
+from cosegnet.method.ops.imaging import as_grey, fit_shape, sample
 
 # A small thermal image must be enlarged, and no one size suits every blur and distance.
 _SEARCH_SIZES = (640, 1280, 400, 960)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from cosegnet.core.views import View, Views
 from cosegnet.registration.camera import Camera
-from cosegnet.views import View, Views
 
 _FARTHEST = 7000  # millimetres; the authors take anything beyond for no reading
 

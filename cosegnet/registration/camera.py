@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from cosegnet.arrays import Shape, pixel_grid
+from cosegnet.core.arrays import Shape, pixel_grid
 
 
 @dataclass(frozen=True, eq=False)

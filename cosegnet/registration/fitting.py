@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cosegnet.arrays import Shape, pixel_grid
+from cosegnet.core.arrays import Shape, pixel_grid
+from cosegnet.core.views import VIEWS, View, Views, each_view
 from cosegnet.registration.calibration import Calibration
 from cosegnet.registration.camera import Camera
-from cosegnet.views import VIEWS, View, Views, each_view
 
 FEWEST_VIEWS = 5
 # A few small boards cannot pin down more than this, and the rest would bend the image's edges.

@@ -6,11 +6,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cosegnet.errors import InputError
-from cosegnet.files import replacing
+from cosegnet.core.errors import InputError
+from cosegnet.core.files import replacing
+from cosegnet.core.views import VIEWS, View, Views, each_view
 from cosegnet.registration.calibration import Calibration
 from cosegnet.registration.camera import Camera
-from cosegnet.views import VIEWS, View, Views, each_view
 
 FILE_NAME = "calibVars.yml"
 FORMAT_VERSION = 1

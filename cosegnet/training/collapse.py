@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
-from cosegnet.errors import InputError
-from cosegnet.network.model import CoSegNet
+from cosegnet.core.errors import InputError
+from cosegnet.core.views import VIEWS, Views
+from cosegnet.method.network.model import CoSegNet
 from cosegnet.training.labels import is_person
-from cosegnet.views import VIEWS, Views
 
 # Under this share of its labels' person pixels, what a model finds is specks and not people.
 _LEAST_RECALL = 0.01

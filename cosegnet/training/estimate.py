@@ -10,12 +10,12 @@ from functools import partial
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from cosegnet.core.settings import RunSettings
+from cosegnet.core.views import VIEWS
 from cosegnet.data.pairs import ModelForPair
-from cosegnet.network.model import CoSegNet
-from cosegnet.settings import RunSettings
-from cosegnet.training.learner import Learner
+from cosegnet.method.network.model import CoSegNet
+from cosegnet.training.fit.averaging import Learner
 from cosegnet.training.loop import OuterLoop
-from cosegnet.views import VIEWS
 
 # Measured: a round's 16-bit PNGs for one view, over that view's pixels.
 _BYTES_A_PIXEL = 0.7

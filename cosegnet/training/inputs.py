@@ -8,21 +8,21 @@ from pathlib import Path
 
 import torch
 
-from cosegnet.arrays import Shape
-from cosegnet.caching import cache_folder
-from cosegnet.checkpoint import Cameras
-from cosegnet.data.layouts import training_set
-from cosegnet.data.pairing import Pairer
+from cosegnet.core.arrays import Shape
+from cosegnet.core.caching import cache_folder
+from cosegnet.core.files import check_apart
+from cosegnet.core.settings import RunSettings
+from cosegnet.core.views import Views
+from cosegnet.data.io.reader import PairReader
+from cosegnet.data.pairing.layouts import training_set
+from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import Dataset, ModelForPair, Pair, spread
-from cosegnet.data.reader import PairReader
 from cosegnet.data.selection import training_pairs
 from cosegnet.data.sources import data_root
-from cosegnet.files import check_apart
-from cosegnet.polarity import reading_for
-from cosegnet.seeds.factory import Seeds
-from cosegnet.seeds.own.seed import OwnLabels
-from cosegnet.settings import RunSettings
-from cosegnet.views import Views
+from cosegnet.data.thermal.polarity import reading_for
+from cosegnet.inference.checkpoint import Cameras
+from cosegnet.inference.teachers.factory import Seeds
+from cosegnet.inference.teachers.user.labels import OwnLabels
 
 logger = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from cosegnet.data.decoding import read_probability, write_probability
+from cosegnet.core.errors import InputError
+from cosegnet.core.views import VIEWS, View, Views, each_view
+from cosegnet.data.io.decoding import read_probability, write_probability
 from cosegnet.data.pairs import Pair
-from cosegnet.errors import InputError
-from cosegnet.matching.warping import warp
-from cosegnet.segmentation import Segmentation
-from cosegnet.views import VIEWS, View, Views, each_view
+from cosegnet.inference.segmentation import Segmentation
+from cosegnet.method.matching.warping import warp
 
 UNSURE = 0.5
 

@@ -4,27 +4,27 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from cosegnet.checkpoint import Checkpoint
+from cosegnet.core.settings import PretrainSettings, RunSettings
 from cosegnet.data.pairs import Pair, spread
-from cosegnet.evaluation.gallery import Gallery
-from cosegnet.evaluation.rounds import RoundDetails, RoundRecord
-from cosegnet.evaluation.scoring import Scores, score
-from cosegnet.footage import fitted_to_footage, segment_pairs
 from cosegnet.fusion.fuser import Fuser
 from cosegnet.fusion.trust import Trust
-from cosegnet.pipeline import CoSegmenter
-from cosegnet.settings import PretrainSettings, RunSettings
-from cosegnet.team import Team
-from cosegnet.training.crops import Crops
-from cosegnet.training.fitting import fit
+from cosegnet.inference.checkpoint import Checkpoint
+from cosegnet.inference.pipeline import CoSegmenter
+from cosegnet.inference.recordings import fitted_to_footage, segment_pairs
+from cosegnet.results.gallery import Gallery
+from cosegnet.results.rounds import RoundDetails, RoundRecord
+from cosegnet.results.scoring import Scores, score
+from cosegnet.training.distributed import Team
+from cosegnet.training.fit.averaging import Learner, LearnerState
+from cosegnet.training.fit.crops import Crops
+from cosegnet.training.fit.pretraining import pretrain
+from cosegnet.training.fit.trainer import fit
+from cosegnet.training.fit.trust import TRUST_PAIRS, fit_trust, pairs_for_trust
 from cosegnet.training.inputs import Inputs
 from cosegnet.training.labels import LabelStore
-from cosegnet.training.learner import Learner, LearnerState
-from cosegnet.training.pretraining import pretrain
 from cosegnet.training.relabelling import Relabeller, Signals
-from cosegnet.training.run_folder import RunFolder
-from cosegnet.training.snapshot import Progress, Snapshots, latest_state
-from cosegnet.training.trust_fit import TRUST_PAIRS, fit_trust, pairs_for_trust
+from cosegnet.training.runs.folder import RunFolder
+from cosegnet.training.runs.snapshot import Progress, Snapshots, latest_state
 
 _OVERLAYS_A_ROUND = 12
 

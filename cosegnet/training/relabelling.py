@@ -5,19 +5,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cosegnet.data.decoding import write_mask
+from cosegnet.core.views import VIEWS, Views, each_view
+from cosegnet.data.io.decoding import write_mask
+from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairs import Pair
-from cosegnet.data.reader import PairReader
-from cosegnet.evaluation.gallery import Gallery
-from cosegnet.evaluation.metrics import Overlap, mismatch
-from cosegnet.evaluation.review import Review
-from cosegnet.seeds.own.seed import OwnLabels
-from cosegnet.segmentation import Segmentation
-from cosegnet.team import Team
+from cosegnet.inference.segmentation import Segmentation
+from cosegnet.inference.teachers.user.labels import OwnLabels
+from cosegnet.results.gallery import Gallery
+from cosegnet.results.metrics import Overlap, mismatch
+from cosegnet.results.review import Review
 from cosegnet.training.collapse import Recall
+from cosegnet.training.distributed import Team
 from cosegnet.training.labels import anchored_label, seed_label, votes
-from cosegnet.training.run_folder import RunFolder
-from cosegnet.views import VIEWS, Views, each_view
+from cosegnet.training.runs.folder import RunFolder
 
 
 @dataclass

@@ -6,23 +6,23 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 
-from cosegnet.config import preset_name
-from cosegnet.errors import InputError
-from cosegnet.evaluation.rounds import RoundRecord
-from cosegnet.evaluation.scoring import score_table
-from cosegnet.forecast import announce, duration
-from cosegnet.settings import RunSettings
-from cosegnet.team import Team
-from cosegnet.training import resume
+from cosegnet.core.config import preset_name
+from cosegnet.core.cost import announce, duration
+from cosegnet.core.errors import InputError
+from cosegnet.core.settings import RunSettings
+from cosegnet.results.rounds import RoundRecord
+from cosegnet.results.scoring import score_table
 from cosegnet.training.collapse import CollapseError
+from cosegnet.training.distributed import Team
 from cosegnet.training.estimate import estimate_run, network_seconds
-from cosegnet.training.identity import Identity
 from cosegnet.training.inputs import gather_inputs
 from cosegnet.training.labels import LabelStore
 from cosegnet.training.loop import OuterLoop
-from cosegnet.training.run_folder import RunFolder
+from cosegnet.training.runs import resume
+from cosegnet.training.runs.folder import RunFolder
+from cosegnet.training.runs.identity import Identity
+from cosegnet.training.runs.tracking import Tracker, check_tracking
 from cosegnet.training.start import adopt_checkpoint, first_learner
-from cosegnet.training.tracking import Tracker, check_tracking
 
 logger = logging.getLogger(__name__)
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import torch
 
-from cosegnet.checkpoint import Checkpoint
-from cosegnet.config import override_key
-from cosegnet.errors import InputError
-from cosegnet.network.model import CoSegNet
-from cosegnet.pretrained import starting_network
-from cosegnet.settings import RunSettings
-from cosegnet.training.learner import Learner
+from cosegnet.core.config import override_key
+from cosegnet.core.errors import InputError
+from cosegnet.core.settings import RunSettings
+from cosegnet.inference.checkpoint import Checkpoint
+from cosegnet.inference.pretrained import starting_network
+from cosegnet.method.network.model import CoSegNet
+from cosegnet.training.fit.averaging import Learner
 
 
 def adopt_checkpoint(settings: RunSettings, overrides: Sequence[str]) -> CoSegNet | None:

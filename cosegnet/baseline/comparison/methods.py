@@ -11,25 +11,25 @@ from cosegnet.baseline.protocol import out_of_fold
 from cosegnet.baseline.published import CHOI, PALMERO
 from cosegnet.baseline.regions import kept_regions
 from cosegnet.baseline.run import build_store, folds_digest
-from cosegnet.caching import cache_folder
-from cosegnet.config import run_settings
-from cosegnet.data.images import Frame, load_image
-from cosegnet.data.layouts import Root
+from cosegnet.core.caching import cache_folder
+from cosegnet.core.config import run_settings
+from cosegnet.core.devices import pick_device
+from cosegnet.core.errors import InputError
+from cosegnet.core.settings import RunSettings
+from cosegnet.core.threads import in_order, worker_count
+from cosegnet.core.views import View, Views, each_view
+from cosegnet.data.io.images import Frame, load_image
+from cosegnet.data.io.reader import PairReader
+from cosegnet.data.pairing.layouts import Root
 from cosegnet.data.pairs import ModelForPair, Pair
-from cosegnet.data.reader import PairReader
-from cosegnet.devices import pick_device
-from cosegnet.errors import InputError
-from cosegnet.footage import footage_reader, segment_pairs
 from cosegnet.fusion import dense_crf
-from cosegnet.imaging import as_rgb
-from cosegnet.pipeline import CoSegmenter
-from cosegnet.pretrained import segmenter_for_seeds
-from cosegnet.seeds.factory import Seeds
-from cosegnet.seeds.own.seed import OwnLabels
-from cosegnet.segmentation import full_size
-from cosegnet.settings import RunSettings
-from cosegnet.threads import in_order, worker_count
-from cosegnet.views import View, Views, each_view
+from cosegnet.inference.pipeline import CoSegmenter
+from cosegnet.inference.pretrained import segmenter_for_seeds
+from cosegnet.inference.recordings import footage_reader, segment_pairs
+from cosegnet.inference.segmentation import full_size
+from cosegnet.inference.teachers.factory import Seeds
+from cosegnet.inference.teachers.user.labels import OwnLabels
+from cosegnet.method.ops.imaging import as_rgb
 
 Masks = Iterator[tuple[Pair, Views[np.ndarray | None]]]
 

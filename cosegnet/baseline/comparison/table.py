@@ -10,22 +10,22 @@ from tqdm import tqdm
 from cosegnet.baseline.comparison.methods import Contest, Masks, Method
 from cosegnet.baseline.figures import text_table
 from cosegnet.baseline.overlap import as_regions, frame_overlap, mean_overlap
-from cosegnet.caching import cache_folder
-from cosegnet.checkpoint import Checkpoint
-from cosegnet.data.decoding import read_instances
-from cosegnet.data.layouts import scoring_set
-from cosegnet.data.pairing import Pairer
+from cosegnet.core.caching import cache_folder
+from cosegnet.core.errors import InputError, UnreadableFileError
+from cosegnet.core.files import write_json, write_text
+from cosegnet.core.settings import RunSettings
+from cosegnet.core.views import VIEWS, View, Views
+from cosegnet.data.io.decoding import read_instances
+from cosegnet.data.io.reader import PairReader
+from cosegnet.data.pairing.layouts import scoring_set
+from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import Pair, ScoredPair
-from cosegnet.data.reader import PairReader
 from cosegnet.data.sources import data_root
-from cosegnet.errors import InputError, UnreadableFileError
-from cosegnet.evaluation.metrics import Overlap
-from cosegnet.files import write_json, write_text
-from cosegnet.pipeline import CoSegmenter
-from cosegnet.polarity import reading_for
+from cosegnet.data.thermal.polarity import reading_for
+from cosegnet.inference.checkpoint import Checkpoint
+from cosegnet.inference.pipeline import CoSegmenter
 from cosegnet.registration.storage import load_calibration
-from cosegnet.settings import RunSettings
-from cosegnet.views import VIEWS, View, Views
+from cosegnet.results.metrics import Overlap
 
 FORMAT, FORMAT_VERSION = "cosegnet-comparison", 1
 _COLUMNS = ("method", "given", "IoU colour", "thermal", "mean", "overlap colour", "thermal")

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cosegnet.arrays import pixel_grid
+from cosegnet.core.arrays import pixel_grid
+from cosegnet.core.settings import SyntheticSettings
+from cosegnet.core.views import Views
 from cosegnet.data.synthetic import sensors
 from cosegnet.data.synthetic.cameras import Camera, lamp, stacked_cameras
 from cosegnet.data.synthetic.shapes import Material, Shape, box, pack, place, rotation
@@ -13,8 +15,6 @@ from cosegnet.data.synthetic.views import View
 from cosegnet.registration import camera as lenses
 from cosegnet.registration.calibration import Calibration
 from cosegnet.registration.fitting import BoardView, board_points, register
-from cosegnet.settings import SyntheticSettings
-from cosegnet.views import Views
 
 BOARD, SQUARE_MM = (5, 6), 100  # inner corners down and across
 _DISTANCES = (1.6, 2.3, 3.0, 3.7)

@@ -6,11 +6,11 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 from tqdm import tqdm
 
-from cosegnet.data.decoding import write_image
+from cosegnet.core.settings import SyntheticSettings
+from cosegnet.data.io.decoding import write_image
 from cosegnet.data.synthetic.boards import render_boards, true_calibration
 from cosegnet.data.synthetic.scene import SCENE_NUMBERS, SyntheticFrame, SyntheticScene
 from cosegnet.registration.storage import FILE_NAME, save_calibration
-from cosegnet.settings import SyntheticSettings
 
 IMAGE_FOLDERS = ("SyncRGB", "SyncT", "SyncD")
 MASK_FOLDERS = ("rgbMasks", "thermalMasks", "depthMasks")

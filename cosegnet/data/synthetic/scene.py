@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cosegnet.core.settings import SyntheticSettings
 from cosegnet.data.synthetic import sensors
 from cosegnet.data.synthetic.cameras import lamp, stacked_cameras
 from cosegnet.data.synthetic.rooms import ROOMS, fixed_shapes
 from cosegnet.data.synthetic.shapes import pack
 from cosegnet.data.synthetic.story import Story
 from cosegnet.data.synthetic.views import View, true_flow
-from cosegnet.settings import SyntheticSettings
 
 SCENE_NUMBERS = tuple(range(1, len(ROOMS) + 1))
 SMALLEST_SIDE = 16

@@ -1,0 +1,88 @@
+"""`evaluate`: score one checkpoint on a folder that has masks."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from cosegnet.core.caching import cache_folder
+from cosegnet.core.config import STAGE_KEYS, override_key, refuse_other_keys
+from cosegnet.core.errors import InputError
+from cosegnet.core.files import write_json
+from cosegnet.core.settings import RunSettings
+from cosegnet.data.pairing.layouts import scoring_set
+from cosegnet.data.pairing.pairer import Pairer
+from cosegnet.data.sources import data_root
+from cosegnet.inference.checkpoint import Checkpoint
+from cosegnet.inference.pipeline import CoSegmenter
+from cosegnet.inference.recordings import footage_reader, segment_pairs
+from cosegnet.results.gallery import Gallery
+from cosegnet.results.scoring import score, score_table
+from cosegnet.training.distributed import Team
+
+FORMAT = "cosegnet-evaluation"
+FORMAT_VERSION = 1
+_KEYS = (
+    "checkpoint",
+    "data",
+    "sync",
+    "calibration",
+    "run_dir",
+    "device",
+    "cache_dir",
+    "experiment",
+    *STAGE_KEYS,
+)
+_MAX_OVERLAYS = 100
+
+
+def evaluate(settings: RunSettings, overrides: Sequence[str], team: Team) -> list[str]:
+    """Print and save the scores. Returns a message for each file that had to be skipped."""
+    refuse_other_keys(overrides, _KEYS, "evaluate")
+    if settings.checkpoint is None:
+        raise InputError("set checkpoint=RUN/model.ckpt")
+    path = Path(settings.checkpoint)
+    checkpoint = Checkpoint.load(path)
+    segmenter = CoSegmenter.from_checkpoint(checkpoint, overrides, str(team.device))
+    segmenter = segmenter.with_calibration(settings.calibration)
+    root = team.one_first(lambda: data_root(settings.data, cache_folder(settings.cache_dir)))
+    pairer = Pairer.for_run(settings, segmenter.settings.thermal.palette)
+    scored = scoring_set(
+        root, settings.data.split, settings.data.test_frames, checkpoint.test_frames, pairer
+    )
+    pairs = [item.pair for item in scored]
+    reader = footage_reader(segmenter, pairs)
+    reader.skip(*pairer.unreadable)
+    # A preset's run_dir is where that preset trains.
+    chosen = settings.run_dir if "run_dir" in map(override_key, overrides) else None
+    out = team.on_leader(lambda: _cleared(Path(chosen) if chosen else path.parent / "evaluation"))
+
+    segmentations = segment_pairs(segmenter, reader, pairs, "scoring", team=team)
+    gallery = Gallery(pairs, out / "overlays", _MAX_OVERLAYS)
+    if not (scores := score(segmentations, scored, reader, gallery, team)):
+        raise InputError(f"nothing to score: no mask in {root} can be used")
+    if not team.leads:
+        return []
+    record = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "checkpoint": str(path),
+        "round": checkpoint.round,
+        "data": str(root),
+        "scores": scores,
+    }
+    write_json(out / "metrics.json", record)
+    print(f"{score_table(scores)}\nscores: {out / 'metrics.json'}\npictures: {out / 'overlays'}")
+    return reader.skipped
+
+
+def _cleared(out: Path) -> Path:
+    """The folder to write to, without an earlier evaluation's pictures."""
+    if (out / "config.yaml").exists():  # a training run, whose own metrics.json must survive
+        out /= "evaluation"
+    metrics, overlays = out / "metrics.json", out / "overlays"
+    if metrics.exists():
+        if FORMAT.encode() not in metrics.read_bytes():
+            raise InputError(f"run_dir: {metrics} is in the way, and is not from an evaluation")
+        shutil.rmtree(overlays, ignore_errors=True)
+    out.mkdir(parents=True, exist_ok=True)
+    return out

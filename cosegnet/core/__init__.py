@@ -1,0 +1,1 @@
+"""Records, settings, errors and safe writes, which every other package uses."""

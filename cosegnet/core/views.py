@@ -1,0 +1,53 @@
+"""The record that every stage passes on: one value for each camera."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from cosegnet.core.arrays import Array
+
+View = Literal["color", "thermal"]
+VIEWS: tuple[View, View] = ("color", "thermal")
+
+
+@dataclass(frozen=True)
+class Views[T]:
+    """One value for the colour camera and one for the thermal camera.
+
+    >>> Views(2, 3).map(str)
+    Views(color='2', thermal='3')
+    """
+
+    color: T
+    thermal: T
+
+    def __getitem__(self, view: View) -> T:
+        return self.color if view == "color" else self.thermal
+
+    def __iter__(self) -> Iterator[T]:
+        return iter((self.color, self.thermal))
+
+    def opposite(self, view: View) -> T:
+        return self.thermal if view == "color" else self.color
+
+    def map[U](self, function: Callable[[T], U]) -> Views[U]:
+        return Views(function(self.color), function(self.thermal))
+
+
+class PersonModel(Protocol):
+    """A seed or a network: anything that looks at one view and guesses where the people are."""
+
+    def person_probability(self, image: Array, view: View) -> Array:
+        """(H, W) float32 from 0 to 1, for a uint8 image."""
+
+
+def each_view[U](function: Callable[[View], U]) -> Views[U]:
+    return Views(function("color"), function("thermal"))
+
+
+def each_view_at_once[U](function: Callable[[View], U]) -> Views[U]:
+    """`each_view` on two threads, for kernels that release the interpreter lock."""
+    with ThreadPoolExecutor(1) as pool:
+        thermal = pool.submit(function, "thermal")
+        return Views(function("color"), thermal.result())

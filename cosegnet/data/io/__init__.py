@@ -1,0 +1,1 @@
+"""Listing, decoding and scaling images, videos and depth maps."""

@@ -1,0 +1,191 @@
+"""Reading single frames of a video, at their own bit depth, and fast when asked for in order."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import dropwhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cosegnet.core.errors import UnreadableFileError
+from cosegnet.data.io.decoding import check_size
+
+VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mts", ".ts", ".webm"})
+# Named, so that a playlist under a video's name cannot make FFmpeg open other files or the network.
+_OPTIONS = {"format_whitelist": "avi,matroska,mov,mpegts", "protocol_whitelist": "file"}
+# Threads ask for frames slightly out of order.
+_KEPT_FRAMES = 12
+
+
+@dataclass(frozen=True, slots=True)
+class VideoFrame:
+    path: Path
+    index: int
+
+    def __str__(self) -> str:
+        return f"{self.path}, frame {self.index}"
+
+
+Source = Path | VideoFrame
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def file_of(source: Source) -> Path:
+    return source.path if isinstance(source, VideoFrame) else source
+
+
+def frame_name(video_name: str, index: int) -> str:
+    return f"{video_name}/{index:06}"
+
+
+def frame_times(path: Path) -> np.ndarray:
+    """The second at which each frame is shown, counted from the first."""
+    return _video(path).times
+
+
+def frame_period(times: np.ndarray) -> float:
+    """The usual time between frames, whatever gaps there are; 1 for a single frame."""
+    return float(np.median(np.diff(times))) if len(times) > 1 else 1.0
+
+
+def read_frame(frame: VideoFrame, long_side: int | None = None) -> np.ndarray:
+    """(H, W) or RGB (H, W, 3), uint8 or uint16, upright, and shrunk to `long_side` if larger."""
+    with _errors_naming(frame):
+        picture = _video(frame.path).picture(frame.index)
+        deep = max(component.bits for component in picture.format.components) > 8
+        if picture.format.name.startswith("gray"):
+            layout = "gray16le" if deep else "gray"
+        else:
+            layout = "rgb48le" if deep else "rgb24"
+        scale = min((long_side or np.inf) / max(picture.width, picture.height), 1)
+        size = round(picture.width * scale), round(picture.height * scale)
+        pixels = _converter().reformat(picture, *size, layout, interpolation="AREA").to_ndarray()
+        return np.ascontiguousarray(np.rot90(pixels, round(picture.rotation / 90)))
+
+
+class _Video:
+    """Frames are known by their timestamps, which the container gives without any decoding."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._lock = path, threading.Lock()
+        self._recent: deque[tuple[int, Any]] = deque(maxlen=_KEPT_FRAMES)
+        self._pictures: Iterator[tuple[int, Any]] = iter(())
+        with self._open() as container:
+            stream = container.streams.video[0]
+            check_size((stream.codec_context.width, stream.codec_context.height), path)
+            # AVI stores frames in decoding order with no times, so its frames are counted.
+            self._counted = container.format.name == "avi"
+            packets = [
+                (packet.dts if self._counted else packet.pts, packet.is_keyframe, packet.is_discard)
+                for packet in container.demux(stream)
+                if packet.size
+            ]
+            time_base, is_reordered = float(stream.time_base), stream.codec_context.has_b_frames
+        self._keys = np.unique([stamp for stamp, is_key, _ in packets if is_key])
+        if self._counted and is_reordered:  # after a seek, the count would be unknown
+            self._keys = self._keys[:1]
+        # A recording that was cut may begin with frames that lean on a lost key frame.
+        stamps = np.unique([stamp for stamp, _, is_cut in packets if not is_cut])
+        self._stamps = stamps[stamps >= self._keys[0]]
+        self.times = (self._stamps - self._stamps[0]) * time_base
+
+    def picture(self, index: int) -> Any:
+        stamp = self._stamps[index]
+        key = self._keys.searchsorted(stamp, "right") - 1
+        with self._lock:
+            if (picture := dict(self._recent).get(index)) is not None:
+                return picture
+            last = self._recent[-1][0] if self._recent else len(self._stamps)
+            is_near = index - last <= _KEPT_FRAMES
+            if last < index and (is_near or self._stamps[last] >= self._keys[key]):
+                picture = self._read_on_to(index)
+            # Some containers seek only roughly, and land past the frame.
+            for start in dict.fromkeys((key, max(key - 1, 0), 0)):
+                if picture is None:
+                    self._pictures = self._decoded_from(start)
+                    self._recent.clear()
+                    picture = self._read_on_to(index)
+                    if self._recent and self._recent[0][0] < index:
+                        break
+        if picture is None:
+            raise ValueError("the frame is lost")
+        return picture
+
+    def _read_on_to(self, index: int) -> Any:
+        for number, picture in self._pictures:
+            self._recent.append((number, picture))
+            if number >= index:
+                return picture if number == index else None
+        return None
+
+    def _decoded_from(self, key: int) -> Iterator[tuple[int, Any]]:
+        import av
+
+        with self._open() as container:
+            stream, count = container.streams.video[0], None
+            if key:
+                container.seek(int(self._keys[key]), stream=stream)
+            for packet in dropwhile(lambda one: not one.is_keyframe, container.demux(stream)):
+                if count is None:
+                    count = int(self._stamps.searchsorted(packet.dts or 0))
+                try:
+                    pictures = packet.decode()
+                except av.InvalidDataError:  # the frames after a damaged one can still be read
+                    pictures, count = [], count + 1
+                for picture in pictures:
+                    if self._counted:
+                        yield count, picture
+                        count += 1
+                    elif picture.pts >= self._stamps[0]:
+                        yield int(self._stamps.searchsorted(picture.pts)), picture
+
+    def _open(self) -> Any:
+        import av
+
+        return av.open(str(self._path.absolute()), container_options=_OPTIONS)
+
+
+_opening = threading.Lock()
+_per_thread = threading.local()
+
+
+def _video(path: Path) -> _Video:
+    with _errors_naming(path), _opening:
+        status = path.stat()
+        return _opened(path, status.st_mtime_ns, status.st_size, os.getpid())
+
+
+@lru_cache(maxsize=4)
+def _opened(path: Path, *state: int) -> _Video:
+    """A changed file, or a forked process, opens the video anew."""
+    return _Video(path)
+
+
+def _converter() -> Any:
+    """Setting one up costs more than a conversion, and threads cannot share it."""
+    if not hasattr(_per_thread, "converter"):
+        from av.video.reformatter import VideoReformatter
+
+        _per_thread.converter = VideoReformatter()
+    return _per_thread.converter
+
+
+@contextmanager
+def _errors_naming(source: Source) -> Iterator[None]:
+    import av
+
+    try:
+        yield
+    except av.FFmpegError, OSError, ValueError, IndexError, TypeError:
+        raise UnreadableFileError(
+            f"cannot read {source}: it is damaged or not a supported video"
+        ) from None

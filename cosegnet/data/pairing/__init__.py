@@ -1,0 +1,1 @@
+"""Finding which colour frame and which thermal frame show the same moment."""

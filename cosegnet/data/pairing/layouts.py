@@ -1,0 +1,132 @@
+"""Recognising what a data folder holds, and which of its pairs are trained on or scored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cosegnet.core.errors import InputError
+from cosegnet.core.views import Views, each_view
+from cosegnet.data import vap
+from cosegnet.data.io.listing import index_files
+from cosegnet.data.pairing.cameras import camera_folders, mixed_files
+from cosegnet.data.pairing.pairer import Pairer, attach_masks
+from cosegnet.data.pairs import Dataset, Pair, ScoredPair, spread
+
+SPLITS = ("train", "val", "test")
+
+# One folder that holds both cameras, or each camera's own folder or video.
+Root = Path | Views[Path]
+
+
+@dataclass(frozen=True)
+class _Footage:
+    pairs: list[Pair]
+    scored: list[ScoredPair]
+    places: list[Path]
+
+
+def training_set(
+    root: Root, train_frames: int, test_frames: int, pairer: Pairer | None = None
+) -> Dataset:
+    """The pairs to train on, and those to score after each round."""
+    pairer = pairer or Pairer()
+    if isinstance(root, Path) and (scenes := _vap_scenes(root)):
+        return vap.split_scenes(scenes, train_frames, test_frames)
+    if isinstance(root, Path) and _has_splits(root):
+        if not (root / "train").is_dir():
+            raise InputError(f"data.root: {root} has no train/ beside its other splits")
+        train = _footage(root / "train", pairer)
+        scoring = _first_with_masks(root, ("val", "test"), pairer) or train
+        among = scoring.pairs if scoring.scored else []
+        return Dataset(train.pairs, scoring.scored, among, train.places + scoring.places)
+    footage = _footage(root, pairer)
+    return Dataset(footage.pairs, footage.scored, footage.pairs, footage.places)
+
+
+def scoring_set(
+    root: Root,
+    split: str | None,
+    test_frames: int,
+    stored_frames: Sequence[str],
+    pairer: Pairer | None = None,
+) -> list[ScoredPair]:
+    """The pairs to evaluate. On VAP, `stored_frames` are the test frames of the scored run."""
+    pairer = pairer or Pairer()
+    if not isinstance(root, Path):
+        raise InputError("scoring needs data.root, with the masks beside the images")
+    if scenes := _vap_scenes(root):
+        if split:
+            raise InputError("data.split does not apply to VAP, which is scored on its test frames")
+        scored = _vap_test_frames(scenes, test_frames, stored_frames)
+    elif split is None and not _has_splits(root):
+        scored = _footage(root, pairer).scored
+    else:
+        footage = _first_with_masks(root, [split] if split else SPLITS[::-1], pairer)
+        scored = footage.scored if footage else []
+    if not scored:
+        where = root / split if split else root
+        raise InputError(f"nothing to score: no mask in {where} has the name of a pair")
+    return scored
+
+
+def _vap_scenes(root: Path) -> list[Path]:
+    """The VAP scenes under `root`, or none for a folder layout."""
+    if not root.is_dir():
+        raise InputError(f"data.root: {root} is not a folder")
+    return [] if _holds_cameras(root, 0) or _has_splits(root) else vap.find_scenes(root)
+
+
+def _vap_test_frames(scenes: list[Path], count: int, stored: Sequence[str]) -> list[ScoredPair]:
+    if not stored:
+        return vap.split_scenes(scenes, 0, count).scored
+    frames = {frame.pair.name: frame for scene in scenes for frame in vap.scene_frames(scene)}
+    missing = [name for name in stored if name not in frames or not any(frames[name].masks)]
+    if missing:
+        raise InputError(
+            f"{scenes[0].parent} lacks {len(missing)} of the run's {len(stored)} test frames or "
+            f"their masks, such as {missing[0]}"
+        )
+    return [frames[name] for name in stored]
+
+
+def _holds_cameras(folder: Path, depth: int) -> bool:
+    return folder.is_dir() and any(camera_folders(folder, depth))
+
+
+def _has_splits(root: Path) -> bool:
+    return not _holds_cameras(root, 0) and any(_holds_cameras(root / s, 3) for s in SPLITS)
+
+
+def _footage(root: Root, pairer: Pairer) -> _Footage:
+    if isinstance(root, Views):
+        return _Footage(pairer.pair_paths(root), [], list(root))
+    found = list(camera_folders(root))
+    if not found:
+        if not all(files := mixed_files(root)):
+            raise InputError(
+                f"data.root: {root} holds neither color/ and thermal/ (or rgb/, visible/, ir/, "
+                "lwir/ and the like) at any depth, nor VAP scenes; name the two with data.color "
+                "and data.thermal"
+            )
+        # The root is no place of its own, so that a run folder may lie among the files.
+        places = [path for side in files for path in spread(list(side.values()), 100)]
+        return _Footage(pairer.pair_files(files, str(root)), [], places)
+    files = each_view(
+        lambda view: {
+            cameras.prefix + name: path
+            for cameras in found
+            for name, path in index_files(cameras.folders[view]).items()
+        }
+    )
+    pairs = pairer.pair_files(files, str(root))
+    scored = attach_masks(pairs, {one.prefix: one.masks for one in found})
+    return _Footage(pairs, scored, [path for one in found for path in (*one.folders, *one.masks)])
+
+
+def _first_with_masks(root: Path, splits: Sequence[str], pairer: Pairer) -> _Footage | None:
+    for folder in (root / split for split in splits):
+        found = camera_folders(folder) if folder.is_dir() else ()
+        has_masks = any(masks.is_dir() for cameras in found for masks in cameras.masks)
+        if has_masks and (footage := _footage(folder, pairer)).scored:
+            return footage
+    return None

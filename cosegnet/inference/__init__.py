@@ -1,0 +1,1 @@
+"""From a checkpoint or a teacher to masks, for one pair or for whole recordings."""

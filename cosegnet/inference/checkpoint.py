@@ -1,0 +1,69 @@
+"""The checkpoint file, which holds all that prediction needs."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from cosegnet.core.arrays import Shape
+from cosegnet.core.constraints import validated
+from cosegnet.core.errors import InputError, first_line
+from cosegnet.core.settings import PipelineSettings
+from cosegnet.core.tensor_files import TensorFormat
+from cosegnet.fusion.trust import Trust
+from cosegnet.method.matching.rig import Rig
+from cosegnet.method.network.model import CoSegNet
+
+FORMAT = TensorFormat("checkpoint", version=3)
+_BUILT_IN_MATCHER: dict[str, Any] = {"_target_": None, "options": {}}
+
+
+@dataclass(frozen=True)
+class Cameras:
+    """What the training footage was like."""
+
+    color_shape: Shape
+    thermal_shape: Shape
+    black_hot: bool
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    settings: PipelineSettings
+    network: CoSegNet
+    rig: Rig | None
+    trust: Trust | None
+    round: int
+    test_frames: list[str]  # on VAP, the frames that this run kept out of training
+    cameras: Cameras | None = None
+
+    def save(self, path: Path) -> None:
+        settings = self.settings.pipeline_values()
+        settings["matcher"] |= _BUILT_IN_MATCHER
+        settings["network"]["weights"] = None  # it may be a private path, and is not needed again
+        contents = {
+            "settings": settings,
+            "weights": {name: value.cpu() for name, value in self.network.state_dict().items()},
+            "rig": asdict(self.rig) if self.rig else None,
+            "trust": asdict(self.trust) if self.trust else None,
+            "cameras": asdict(self.cameras) if self.cameras else None,
+            "round": self.round,
+            "test_frames": self.test_frames,
+        }
+        FORMAT.write(path, contents)
+
+    @classmethod
+    def load(cls, path: Path) -> Checkpoint:
+        contents = FORMAT.read(path)
+        try:
+            # Whatever the file says, it does not get to name code.
+            contents["settings"]["matcher"] |= _BUILT_IN_MATCHER
+            settings = validated(PipelineSettings, contents["settings"])
+            network = CoSegNet(settings.network)
+            network.load_state_dict(contents["weights"])
+            rig = Rig(**contents["rig"]) if contents["rig"] else None
+            trust = Trust(**contents["trust"]) if contents["trust"] else None
+            cameras = Cameras(**contents["cameras"]) if contents["cameras"] else None
+            run = contents["round"], contents["test_frames"]
+            return cls(settings, network, rig, trust, *run, cameras)
+        except (InputError, KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise InputError(f"cannot use the checkpoint {path}: {first_line(error)}") from None

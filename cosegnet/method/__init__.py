@@ -1,0 +1,1 @@
+"""The network, the matcher and their image kernels: plain maths, with no files or frameworks."""

@@ -1,0 +1,8 @@
+"""The kernels again, for batches of torch tensors on any device; see `cosegnet.core.arrays`.
+
+Importing this package registers them.
+"""
+
+from cosegnet.method.batched import flow, imaging
+
+__all__ = ["flow", "imaging"]

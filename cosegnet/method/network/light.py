@@ -1,0 +1,82 @@
+"""The default network: a timm backbone as the trunk, and small feature-pyramid heads."""
+
+from functools import partial
+
+import timm
+from torch import Tensor, nn
+from torch.nn import functional
+
+from cosegnet.core.settings import NetworkSettings
+from cosegnet.method.network.gates import steady_gates
+
+
+class LightTrunk(nn.Module):
+    def __init__(self, settings: NetworkSettings, weights: dict[str, Tensor] | None) -> None:
+        super().__init__()
+        # A plain name only: timm would take "hf-hub:..." as something to download.
+        if settings.backbone not in timm.list_models():
+            raise ValueError(f"timm has no model named {settings.backbone}")
+        build = partial(timm.create_model, settings.backbone, pretrained=False, features_only=True)
+        self.backbone = build()
+        strides = [s for s in self.backbone.feature_info.reduction() if s <= settings.stride]
+        if strides != self.backbone.feature_info.reduction():
+            self.backbone = build(out_indices=tuple(range(len(strides))))
+            # timm's MobileNets would still run the stages whose output they drop.
+            stage = self.backbone.feature_info.get_dicts()[-1].get("stage")
+            if stage and hasattr(self.backbone, "blocks"):
+                self.backbone.blocks = self.backbone.blocks[:stage]
+        self.channels: list[int] = self.backbone.feature_info.channels()
+        self._stride_4 = strides.index(4)
+        if weights is not None:
+            self.backbone.load_state_dict({key: weights[key] for key in self.backbone.state_dict()})
+        if not settings.global_gates:
+            steady_gates(self.backbone)
+
+    def early_layers(self, stride: int) -> list[nn.Module]:
+        """The layers that work at `stride` or finer."""
+        levels = self.backbone.feature_info.get_dicts()
+        if not (last := [level["module"] for level in levels if level["reduction"] <= stride]):
+            return []
+        layers = list(self.backbone.modules())
+        end = layers.index(list(self.backbone.get_submodule(last[-1]).modules())[-1])
+        return [layer for layer in layers[: end + 1] if list(layer.parameters(recurse=False))]
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        """(N, 3, H, W) to feature maps, finest first."""
+        return self.backbone(images)
+
+    def stride_4_activations(self, images: Tensor) -> Tensor:
+        """(N, 3, H, W) to (N, C, H / 4, W / 4)."""
+        return self(images)[self._stride_4]
+
+
+class PyramidHead(nn.Module):
+    """Adds the trunk's maps from coarse to fine (Lin et al., CVPR 2017), and scores the finest."""
+
+    def __init__(self, channels: list[int], width: int) -> None:
+        super().__init__()
+        # The finest map has most of the pixels and only has to place edges, so it is narrow.
+        widths = [max(width // 4, 1)] + [width] * (len(channels) - 1)
+        self.laterals = nn.ModuleList(
+            nn.Conv2d(count, narrowed, 1) for count, narrowed in zip(channels, widths, strict=True)
+        )
+        self.blends = nn.ModuleList(
+            nn.Sequential(
+                nn.Conv2d(own, finer, 3, padding=1, bias=False),
+                nn.BatchNorm2d(finer),
+                nn.ReLU(inplace=True),
+            )
+            for own, finer in zip(widths[1:], widths, strict=False)
+        )
+        self.score = nn.Conv2d(widths[0], 1, 3, padding=1)
+        # People are rare: starting near that prior keeps the first steps from undoing the trunk.
+        nn.init.constant_(self.score.bias, -3.0)  # type: ignore[arg-type]
+
+    def forward(self, features: list[Tensor]) -> Tensor:
+        """The trunk's (N, C, h, w) maps, finest first, to (N, 1, h, w) log-odds on the finest."""
+        merged = self.laterals[-1](features[-1])
+        for level in reversed(range(len(features) - 1)):
+            coarse = self.blends[level](merged)
+            coarse = functional.interpolate(coarse, features[level].shape[2:], mode="bilinear")
+            merged = self.laterals[level](features[level]) + coarse
+        return self.score(functional.relu(merged))

@@ -1,0 +1,59 @@
+"""A trained network at work, on one uint8 image or on a batch that is already on its device."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from cosegnet.core.arrays import Array, from_log_odds, grid_shape, is_batch
+from cosegnet.core.views import View
+from cosegnet.method.network.folding import folded
+from cosegnet.method.network.model import CoSegNet, as_batch, normalize
+from cosegnet.method.ops.imaging import as_rgb, resize
+
+
+class Predictor:
+    """Keeps to the weights that `network` has at the first call."""
+
+    def __init__(self, network: CoSegNet) -> None:
+        self._trained, self.device = network, network.device
+
+    @cached_property
+    def _network(self) -> CoSegNet:
+        return folded(self._trained)
+
+    def person_probability(self, image: Array, view: View) -> Array:
+        """(H, W) float32, from the mean log-odds over ever-halved copies.
+
+        The smaller copies show a near person whole, where the trunk would only see a part.
+        """
+        shape, scales = grid_shape(image), self._trained.settings.scales
+        total = self._log_odds(image, view)
+        for _ in range(1, scales):
+            image = resize(image, tuple(-(-side // 2) for side in grid_shape(image)))
+            total += resize(self._log_odds(image, view), shape)
+        return from_log_odds(total / scales)
+
+    def activations(self, image: Array) -> Array:
+        """The trunk's (H / 4, W / 4, C) float32 activations."""
+        trunk = self._network.trunk
+        with self._half_precision():
+            features = trunk.stride_4_activations(normalize(self._as_batch(image)))
+        return _as_given(features.float().permute(0, 2, 3, 1), image)
+
+    def _log_odds(self, image: Array, view: View) -> Array:
+        network = self._network
+        with self._half_precision():
+            return _as_given(network(self._as_batch(image), [view]).float(), image)
+
+    def _as_batch(self, image: Array) -> Tensor:
+        if is_batch(image):
+            return as_rgb(image).contiguous().permute(0, 3, 1, 2)
+        return as_batch(image, self.device)
+
+    def _half_precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, enabled=self.device.type == "cuda")
+
+
+def _as_given(batch: Tensor, image: Array) -> Array:
+    return batch if is_batch(image) else batch[0].cpu().numpy()

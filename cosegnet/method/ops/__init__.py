@@ -1,0 +1,1 @@
+"""Image kernels, and the stretching of heat into 8-bit levels."""

@@ -1,0 +1,1 @@
+"""Scores, pictures, the report and exports: all that is made from finished masks."""

@@ -1,0 +1,118 @@
+"""Scoring segmentations against true masks. No other module decodes a mask."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cosegnet.core.errors import UnreadableFileError
+from cosegnet.core.views import VIEWS, Views
+from cosegnet.data.io.decoding import read_instances
+from cosegnet.data.io.images import Frame
+from cosegnet.data.io.reader import PairReader
+from cosegnet.data.pairs import Pair, ScoredPair
+from cosegnet.inference.segmentation import Segmentation, full_size
+from cosegnet.method.matching.warping import warp
+from cosegnet.results.gallery import Gallery
+from cosegnet.results.metrics import Overlap, mismatch
+from cosegnet.results.samples import Truths
+from cosegnet.training.distributed import ALONE, Team
+
+Scores = dict[str, Any]
+
+_COLUMNS = {
+    "iou": "IoU, pooled",
+    "iou_per_image": "per image",
+    "iou_unfused": "unfused",
+    "iou_carried": "carried by flow",
+}
+
+
+@dataclass
+class Scorer:
+    """Counts pair by pair, so that the counts of several processes add up."""
+
+    _overlaps: dict[tuple[str, str], Overlap] = field(default_factory=lambda: defaultdict(Overlap))
+
+    def add(self, segmentation: Segmentation, truths: Truths) -> float | None:
+        """Returns the pair's mean mismatch with its true masks, if it has any."""
+        mismatches = []
+        for view in VIEWS:
+            truth, other_truth = truths[view], truths.opposite(view)
+            if truth is None:
+                continue
+            self._overlaps[view, "iou"].add(mask := segmentation.full_mask(view), truth)
+            mismatches.append(mismatch(mask, truth))
+            unfused = full_size(segmentation.unfused[view], truth.shape) > 0.5
+            self._overlaps[view, "iou_unfused"].add(unfused, truth)
+            if other_truth is not None:
+                carried = warp(other_truth.astype(np.float32), segmentation.full_flow(view)) > 0.5
+                self._overlaps[view, "iou_carried"].add(carried, truth)
+        return float(np.mean(mismatches)) if mismatches else None
+
+    def extend(self, other: Scorer) -> None:
+        for key, overlap in other._overlaps.items():
+            self._overlaps[key].extend(overlap)
+
+    def scores(self) -> Scores:
+        scores: Scores = {}
+        for (view, key), overlap in sorted(self._overlaps.items()):
+            scores.setdefault(view, {})[key] = overlap.pooled()
+            if key == "iou":
+                scores[view]["iou_per_image"] = overlap.per_image()
+                scores[view]["images"] = len(overlap.unions)
+        if len(scores) == len(VIEWS):
+            shared = [key for key in _COLUMNS if key in scores["color"]]
+            scores["mean"] = {
+                key: (scores["color"][key] + scores["thermal"][key]) / 2 for key in shared
+            }
+        return scores
+
+
+def score(
+    segmentations: Iterable[tuple[Pair, Segmentation]],
+    scored: Sequence[ScoredPair],
+    reader: PairReader,
+    gallery: Gallery | None = None,
+    team: Team = ALONE,
+) -> Scores:
+    """Person IoU in percent, as `docs/files.md` lays out, over all the `team`'s segmentations."""
+    mask_paths = {item.pair: item.masks for item in scored}
+
+    def score_share() -> tuple[Scorer, list[str]]:
+        scorer = Scorer()
+        for pair, segmentation in segmentations:
+            truths = Views(
+                *map(partial(_truth, reader), mask_paths[pair], segmentation.frames, strict=True)
+            )
+            error = scorer.add(segmentation, truths)
+            if gallery:
+                gallery.add(pair, segmentation, error, truths)
+        return scorer, reader.skipped
+
+    total = Scorer()
+    for scorer, skipped in team.gather(score_share):
+        total.extend(scorer)
+        reader.skip_named(skipped)
+    return total.scores()
+
+
+def score_table(scores: Scores) -> str:
+    rows = [["", *_COLUMNS.values()]]
+    for name, values in scores.items():
+        rows.append([name, *(f"{values[key]:.2f}" if key in values else "-" for key in _COLUMNS)])
+    return "\n".join(f"{row[0]:<8}" + "".join(f"{cell:>17}" for cell in row[1:]) for row in rows)
+
+
+def _truth(reader: PairReader, path: Path | None, frame: Frame) -> np.ndarray | None:
+    if path is None:
+        return None
+    try:
+        return read_instances(path, frame.full_shape) > 0
+    except UnreadableFileError as error:
+        reader.skip(error)
+        return None

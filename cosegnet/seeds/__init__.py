@@ -1,1 +1,0 @@
-"""First labels, for round 0, without anybody drawing one."""

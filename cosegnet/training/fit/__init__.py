@@ -1,0 +1,1 @@
+"""Fitting the network and the trust to one round's labels."""

@@ -1,0 +1,169 @@
+"""Random, augmented crops of the training pairs and their current labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from torch.utils.data import Dataset
+
+from cosegnet.core.arrays import as_bytes
+from cosegnet.core.settings import TrainSettings
+from cosegnet.core.views import VIEWS, View, Views, each_view
+from cosegnet.data.io.reader import PairReader
+from cosegnet.data.pairs import Pair, spread
+from cosegnet.method.ops.imaging import as_grey, as_rgb
+from cosegnet.training.fit.augmentation import recolored, relit
+from cosegnet.training.fit.pasting import Cutout, decoy_cutouts, paste, people_cutouts
+from cosegnet.training.labels import LabelStore, is_sure
+
+# Decoding costs more than cropping, so this many pairs stay in memory: about 0.3 GB at 640x480.
+_PAIRS_IN_MEMORY = 128
+# A round reads at most one pair for this many that it crops. The next round reads others.
+_CROPS_A_READ = 8
+_POINT_STEP = 4
+_MOST_PASTED_PEOPLE, _MOST_PASTED_DECOYS = 3, 2
+# A pasted person's length, as a share of the crop's side and of their own length.
+_PASTED_LENGTHS, _MAX_ENLARGEMENT = (1 / 8, 2), 3
+
+
+@dataclass(frozen=True)
+class _Labelled:
+    image: np.ndarray
+    label: np.ndarray  # (H, W, 2) uint8, 255 times the person probability and its weight
+    people: np.ndarray  # (N, 2): (y, x) of a sparse grid of person pixels
+    decoys: list[np.ndarray]  # the same for each kind of background that passes for a person
+
+
+class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
+    """Item i is (2, crop, crop, 3) uint8 images and (2, crop, crop, 2) labels with their
+    weights, colour first.
+
+    It depends only on i and `entropy`, so a run repeats with any number of workers.
+    """
+
+    def __init__(
+        self,
+        pairs: Sequence[Pair],
+        reader: PairReader,
+        labels: LabelStore,
+        guesses: LabelStore,
+        settings: TrainSettings,
+        entropy: Sequence[int],
+    ) -> None:
+        self.pairs, self.reader, self.labels, self.guesses = pairs, reader, labels, guesses
+        self.settings, self.entropy = settings, entropy
+        self._memory: dict[Pair, Views[_Labelled]] = {}
+        people: Views[list[Cutout]] = Views([], [])
+        self._decoys: Views[list[Cutout]] = Views([], [])
+        for pair in spread(pairs, _PAIRS_IN_MEMORY) if settings.paste_share else ():
+            for view, scene in zip(VIEWS, self._scene(pair), strict=True):
+                label = scene.label[..., 0] / np.float32(255)
+                people[view].extend(people_cutouts(scene.image, label))
+                self._decoys[view].extend(decoy_cutouts(scene.image, label))
+        self._people = people.map(_longer_half)
+        self._order = self._pair_order()
+
+    def __len__(self) -> int:
+        return self.settings.passes * self.settings.batch_size
+
+    def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        random = np.random.default_rng([*self.entropy, 1, index])
+        scene = self._scene(self.pairs[self._order[index]])
+        crops = [self._sample(scene[view], view, random) for view in VIEWS]
+        return np.stack([image for image, _ in crops]), np.stack([label for _, label in crops])
+
+    def _pair_order(self) -> np.ndarray:
+        """Each item's pair. The round works through random groups that fit in memory."""
+        random = np.random.default_rng([*self.entropy, 0])
+        read = random.permutation(len(self.pairs))
+        read = read[: max(len(self) // _CROPS_A_READ, _PAIRS_IN_MEMORY)]
+        groups = np.array_split(read, -(-len(read) // _PAIRS_IN_MEMORY))
+        repeats = -(-len(self) // len(read))
+        return np.concatenate([random.permutation(g) for g in groups for _ in range(repeats)])
+
+    def _scene(self, pair: Pair) -> Views[_Labelled]:
+        if pair not in self._memory:
+            if len(self._memory) == _PAIRS_IN_MEMORY:
+                del self._memory[next(iter(self._memory))]
+            frames = self.reader.load(pair)
+            labels, guesses = self.labels.read(pair.name), self.guesses.read(pair.name)
+            self._memory[pair] = each_view(
+                lambda view: _labelled(frames[view].image, labels[view], guesses[view])
+            )
+        return self._memory[pair]
+
+    def _sample(
+        self, scene: _Labelled, view: View, random: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        settings = self.settings
+        points = self._points_of_interest(scene, random)
+        image, label = self._cut(scene, points, settings.zoom ** random.uniform(-1, 1), random)
+        for cutout, length in self._to_paste(view, random):
+            paste(image, label, cutout, length, settings.skew, settings.jitter, random)
+        image = relit(image, settings.jitter, random)
+        if image.ndim == 3 and random.random() < settings.recolor_share:
+            image = recolored(image, random)
+        return as_rgb(image), label
+
+    def _to_paste(self, view: View, random: np.random.Generator) -> list[tuple[Cutout, float]]:
+        """Cutouts from back to front, each with the length to give it."""
+        decoys, people, chosen = self._decoys[view], self._people[view], []
+        for _ in range(random.integers(_MOST_PASTED_DECOYS + 1) if decoys else 0):
+            decoy = decoys[random.integers(len(decoys))]
+            chosen.append((decoy, decoy.length * 2 ** random.uniform(-1, 1)))
+        if people and random.random() < self.settings.paste_share:
+            for _ in range(random.integers(_MOST_PASTED_PEOPLE) + 1):
+                person = people[random.integers(len(people))]
+                lengths = np.multiply(_PASTED_LENGTHS, self.settings.crop)
+                limits = np.log(np.minimum(lengths, _MAX_ENLARGEMENT * person.length))
+                chosen.append((person, np.exp(random.uniform(*limits))))
+        return chosen
+
+    def _cut(
+        self, view: _Labelled, points: np.ndarray, step: float, random: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A crop near one of `points` or else anywhere, with `step` source pixels to a pixel."""
+        size, shape = self.settings.crop, np.array(view.image.shape[:2])
+        if len(points):
+            centre = random.choice(points) + random.uniform(-0.4, 0.4, 2) * size * step
+        else:
+            centre = random.random(2) * shape
+        margin = np.minimum(size * step, shape) / 2
+        y, x = np.clip(centre, margin, shape - margin) - 0.5
+        skewed = np.eye(2) + self.settings.skew * random.uniform(-1, 1, (2, 2))
+        linear = step * skewed * [random.choice([-1, 1]), 1]
+        to_source = np.column_stack([linear, (x, y) - linear.sum(axis=1) * (size - 1) / 2])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        image, label = (
+            cv2.warpAffine(pixels, to_source, (size, size), None, flags, cv2.BORDER_REFLECT)
+            for pixels in (view.image, view.label)
+        )
+        return image, label / np.float32(255)
+
+    def _points_of_interest(self, view: _Labelled, random: np.random.Generator) -> np.ndarray:
+        draw = random.random()
+        if draw < self.settings.person_share and len(view.people):
+            return view.people
+        if draw < self.settings.person_share + self.settings.decoy_share and view.decoys:
+            return view.decoys[random.integers(len(view.decoys))]
+        return np.empty((0, 2))
+
+
+def _longer_half(people: list[Cutout]) -> list[Cutout]:
+    return sorted(people, key=lambda person: person.length)[len(people) // 2 :]
+
+
+def _labelled(image: np.ndarray, label: np.ndarray, guess: np.ndarray) -> _Labelled:
+    """Decoys are the last round's false alarms, and the brightest things that are not people."""
+    sparse = np.s_[::_POINT_STEP, ::_POINT_STEP]
+    grey, person = as_grey(image)[sparse], label[sparse] > 0.75
+    away = cv2.dilate((label[sparse] > 0.25).astype(np.uint8), np.ones((7, 7))) == 0
+    brightest = grey >= np.percentile(grey[away], 99.5) if away.any() else away
+    decoys = [np.argwhere(away & kind) * _POINT_STEP for kind in (guess[sparse] > 0.3, brightest)]
+    return _Labelled(
+        image,
+        cv2.merge([as_bytes(label * 255), is_sure(label) * np.uint8(255)]),
+        np.argwhere(person) * _POINT_STEP,
+        [points for points in decoys if len(points)],
+    )

@@ -1,0 +1,100 @@
+"""The loss and the optimiser of one round, as a Lightning module."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pytorch_lightning as lightning
+import torch
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
+from torch import Tensor
+from torch.nn import functional
+
+from cosegnet.core.views import VIEWS
+from cosegnet.training.collapse import diverged
+from cosegnet.training.distributed import ALONE, Team
+from cosegnet.training.fit.averaging import PASSES_AN_UPDATE, Learner
+from cosegnet.training.fit.crops import Crops
+from cosegnet.training.runs.snapshot import Progress
+
+
+def segmentation_loss(
+    logits: Tensor, labels: Tensor, dice_weight: float, team: Team = ALONE
+) -> Tensor:
+    """Cross-entropy per pixel, plus Dice over the batch, which rare people do not vanish in.
+
+    `logits` is (N, H, W), and `labels` (N, H, W, 2) for each pixel's label and its weight. In a
+    `team`, they are this process's share, and the loss is that of the whole batch.
+    """
+    truth, weight = labels.unbind(-1)
+    found, people = logits.sigmoid() * weight, truth * weight
+    entropy = functional.binary_cross_entropy_with_logits(logits, truth, weight)
+    count = entropy.new_full((), len(logits))
+    sums = count * entropy, count, (found * truth).sum(), found.sum() + people.sum()
+    entropy, count, shared, either = team.total(torch.stack(sums))
+    return entropy / count + dice_weight * (1 - (2 * shared + 1) / (either + 1))
+
+
+class RoundModule(lightning.LightningModule):
+    def __init__(self, learner: Learner, crops: Crops, done: Progress, team: Team) -> None:
+        super().__init__()
+        self.settings, self.entropy = crops.settings, crops.entropy
+        self.learner, self.network = learner, learner.start_training(self.settings.frozen_stride)
+        self.done, self.team = done, team
+        self.losses = list(done.losses)
+
+    def on_train_batch_start(self, *_: object) -> None:
+        """Dropout depends only on which pass this is, so a resumed run repeats it."""
+        entropy = [*self.entropy, 2, len(self.losses), self.team.rank]
+        seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
+        if self.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
+
+    def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
+        images, labels = (part.transpose(0, 1) for part in batch)
+        logits = self.network(images.flatten(0, 1).permute(0, 3, 1, 2), VIEWS)
+        losses = [
+            segmentation_loss(view_logits, view_labels, self.settings.dice_weight, self.team)
+            for view_logits, view_labels in zip(logits.chunk(2), labels, strict=True)
+        ]
+        loss = losses[0] + losses[1]
+        self.losses.append(loss.item())
+        if not math.isfinite(self.losses[-1]):
+            raise diverged("the loss")
+        self.log("loss", loss, prog_bar=True, logger=False)
+        return loss
+
+    def follow_with_average(self) -> None:
+        if (self.settings.passes - len(self.losses)) % PASSES_AN_UPDATE == 0:
+            self.learner.update_average()
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        settings = self.settings
+        parameters: list[dict[str, Any]] = [
+            {"params": self.network.trunk.parameters(), "lr": settings.trunk_lr},
+            {"params": self.network.heads.parameters()},
+        ]
+        optimizer: torch.optim.Optimizer
+        if settings.optimizer == "sgd":
+            optimizer = torch.optim.SGD(
+                parameters, settings.lr, settings.momentum, weight_decay=settings.weight_decay
+            )
+        else:
+            betas = (settings.momentum, 0.999)
+            optimizer = torch.optim.AdamW(
+                parameters, settings.lr, betas, weight_decay=settings.weight_decay, fused=True
+            )
+        if self.done.optimizer:
+            optimizer.load_state_dict(self.done.optimizer)
+        first = len(self.done.losses) // settings.accumulate
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimizer, lambda step: self._rate_factor(first + step)
+        )
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def _rate_factor(self, step: int) -> float:
+        warm_up = (step + 1) / max(self.settings.warm_up * self.settings.steps, step + 1)
+        if self.settings.schedule == "constant":
+            return warm_up
+        return warm_up * (1 + math.cos(math.pi * step / self.settings.steps)) / 2

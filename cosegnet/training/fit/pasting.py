@@ -1,0 +1,103 @@
+"""Cutting people and look-alikes out of the footage, and pasting them into training crops.
+
+Seeds outline near people well and far people badly, and a recording shows few of either. Pasting
+the near ones at every size makes up for both (after Ghiasi et al., CVPR 2021). Bright things that
+are not people are pasted too, or else a pasted edge alone would give a person away.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cosegnet.method.ops.imaging import as_grey, resize
+from cosegnet.training.fit.augmentation import relit
+
+_RIM = 6
+_SOFT_REACH = 4
+_MIN_AREA = 30
+_DECOYS_AN_IMAGE = 3
+_DECOY_PERCENTILE = 99.5
+_MAX_STRETCH = 0.2
+# Most recordings show nobody lying down, so the network has to learn that from upright people.
+_TURNED_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Cutout:
+    image: np.ndarray  # uint8, grey or RGB
+    cover: np.ndarray  # (h, w) bool
+    is_person: bool
+
+    @property
+    def length(self) -> int:
+        return max(self.cover.shape)
+
+
+def people_cutouts(image: np.ndarray, label: np.ndarray) -> list[Cutout]:
+    return _cutouts(image, label > 0.75, is_person=True)
+
+
+def decoy_cutouts(image: np.ndarray, label: np.ndarray) -> list[Cutout]:
+    """The largest things, clear of any possible person, that outshine their surroundings."""
+    away = cv2.dilate((label > 0.25).astype(np.uint8), np.ones((15, 15))) == 0
+    if not away.any():
+        return []
+    grey = cv2.GaussianBlur(as_grey(image), (0, 0), 1.5)
+    glow = grey.astype(np.int16) - cv2.blur(grey, (61, 61))
+    bright = away & (glow > np.percentile(glow[away], _DECOY_PERCENTILE))
+    grown = cv2.dilate(
+        bright.astype(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+    )
+    return _cutouts(image, grown, is_person=False)[:_DECOYS_AN_IMAGE]
+
+
+def _cutouts(image: np.ndarray, mask: np.ndarray, is_person: bool) -> list[Cutout]:
+    """One for each connected region, the largest first."""
+    _, regions, boxes, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+    cutouts = []
+    for index in 1 + np.argsort(-boxes[1:, cv2.CC_STAT_AREA], kind="stable"):
+        x, y, width, height, area = boxes[index]
+        if area < _MIN_AREA:
+            break
+        box = np.s_[max(y - _RIM, 0) : y + height + _RIM, max(x - _RIM, 0) : x + width + _RIM]
+        cutouts.append(Cutout(image[box].copy(), regions[box] == index, is_person))
+    return cutouts
+
+
+def paste(
+    image: np.ndarray,
+    label: np.ndarray,
+    cutout: Cutout,
+    length: float,
+    skew: float,
+    jitter: float,
+    random: np.random.Generator,
+) -> None:
+    """Put `cutout` somewhere in front, about `length` pixels long, in place.
+
+    `label` is (H, W, 2) float32: the person probability and its weight.
+    """
+    scale = length / cutout.length * np.exp([0, random.uniform(-_MAX_STRETCH, _MAX_STRETCH)])
+    shape = tuple(np.maximum(cutout.cover.shape * scale, 3).astype(int))
+    lean, tilt = random.uniform(-skew, skew, 2)
+    linear = np.array([[random.choice([-1, 1]), lean], [tilt, 1]])
+    if random.random() < _TURNED_SHARE:
+        linear = cv2.getRotationMatrix2D((0, 0), random.uniform(-110, 110), 1)[:, :2] @ linear
+    canvas = image.shape[1::-1]
+    shift = random.random(2) * canvas - linear @ (random.uniform(0.2, 0.8, 2) * shape[::-1])
+    # Most cutouts are small, so only their own box is worked on.
+    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * shape[::-1] @ linear.T + shift
+    left, top = np.maximum(corners.min(axis=0) - _SOFT_REACH, 0).astype(int)
+    right, bottom = np.minimum(corners.max(axis=0) + _SOFT_REACH, canvas).astype(int)
+    box, size = np.s_[top:bottom, left:right], (right - left, bottom - top)
+    placing = np.column_stack([linear, shift - (left, top)])
+    softness = random.uniform(0.3, 1)
+    pixels = resize(relit(cutout.image, jitter, random), shape)
+    pixels = cv2.warpAffine(pixels, placing, size, borderMode=cv2.BORDER_REPLICATE)
+    cover = cv2.warpAffine(resize(cutout.cover.astype(np.float32), shape), placing, size)
+    soft = cv2.GaussianBlur(cover, (0, 0), softness)
+    image[box] = cv2.blendLinear(pixels, image[box], soft, 1 - soft)
+    for plane, value in enumerate((cutout.is_person, 1)):
+        behind = label[box][..., plane]
+        behind += (value - behind) * cover

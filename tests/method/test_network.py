@@ -1,0 +1,107 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import timm
+import torch
+from safetensors.torch import save_file
+
+from cosegnet.core.config import run_settings
+from cosegnet.core.errors import InputError
+from cosegnet.core.views import VIEWS
+from cosegnet.inference.pretrained import starting_network
+from cosegnet.method.network.folding import folded
+from cosegnet.method.network.model import CoSegNet, normalize
+from cosegnet.method.network.predictor import Predictor
+from cosegnet.training.fit.averaging import Learner
+from cosegnet.training.fit.module import segmentation_loss
+
+LIGHT = run_settings(["network.weights=null", "network.width=8"]).network
+VGG = run_settings(["network=vgg16_fcn", "network.weights=null", "network.width=8"]).network
+
+
+@pytest.mark.parametrize("settings", [LIGHT, replace(LIGHT, backbone="resnet18", stride=8), VGG])
+def test_any_size_gives_a_full_map_and_stride_4_activations(settings):
+    network, image = Predictor(CoSegNet(settings)), np.zeros((52, 76), np.uint8)
+    assert network.person_probability(image, "thermal").shape == (52, 76)
+    assert network.activations(image).shape[:2] == (13, 19)
+
+
+@pytest.mark.parametrize(
+    ("backbone", "folds"),
+    [("mobilenetv3_large_100", True), ("resnet18", True), ("resnetv2_18", False)],
+)
+def test_folding_keeps_the_function(backbone, folds):
+    torch.manual_seed(0)
+    network, images = CoSegNet(replace(LIGHT, backbone=backbone)), torch.rand(2, 3, 48, 64) * 255
+    with torch.no_grad():
+        for _ in range(30):  # moves the running statistics off their start
+            network(images, VIEWS)
+    fast = folded(network)
+    torch.testing.assert_close(
+        fast(images, VIEWS), network.eval()(images, VIEWS), atol=2e-3, rtol=0
+    )
+    assert any(isinstance(layer, torch.nn.BatchNorm2d) for layer in fast.modules()) != folds
+
+
+def test_a_views_loss_reaches_the_trunk_and_only_its_own_head():
+    network = CoSegNet(LIGHT).eval()
+    network(torch.rand(2, 3, 64, 64) * 255, VIEWS)[1].mean().backward()
+    parts = [network.trunk, *network.heads.values()]
+    assert [any(p.grad.any() for p in part.parameters()) for part in parts] == [True, False, True]
+
+
+def test_the_vgg_trunk_is_timms_conv3_3(tmp_path):
+    reference = timm.create_model("vgg16", mlp_ratio=1 / 64)
+    save_file(reference.state_dict(), tmp_path / "model.safetensors")
+    network = starting_network(replace(VGG, weights=str(tmp_path)))
+    images = normalize(torch.rand(1, 3, 32, 32) * 255)
+    torch.testing.assert_close(network.trunk(images)[0], reference.features[:16](images))
+    for head in network.heads.values():
+        assert torch.equal(head.stages[1][0].weight, reference.features[17].weight)
+    with pytest.raises(InputError, match="cannot start resnet18 from"):
+        starting_network(replace(LIGHT, backbone="resnet18", weights=str(tmp_path)))
+
+
+@pytest.mark.parametrize("global_gates", [False, True])
+def test_only_global_gates_let_far_pixels_change_the_features(global_gates):
+    torch.manual_seed(0)
+    trunk = CoSegNet(replace(LIGHT, global_gates=global_gates)).trunk.eval()
+    plain = torch.rand(1, 3, 32, 640)
+    changed = plain.clone()
+    changed[..., 500:] += 50
+    near_corner = [trunk(images)[-1][..., 0] for images in (plain, changed)]
+    assert torch.equal(*near_corner) != global_gates
+
+
+@pytest.mark.parametrize(
+    ("backbone", "last_early", "first_late"),
+    [
+        ("mobilenetv3_large_100", "blocks.1.1.bn3", "blocks.2.0.conv_pw"),
+        ("resnet18", "layer1.1.bn2", "layer2.0.conv1"),
+    ],
+)
+def test_early_layers_end_where_the_stride_grows(backbone, last_early, first_late):
+    trunk = CoSegNet(replace(LIGHT, backbone=backbone)).trunk
+    assert trunk.early_layers(4)[-1] is trunk.backbone.get_submodule(last_early)
+    assert trunk.backbone.get_submodule(first_late) not in trunk.early_layers(4)
+    assert trunk.early_layers(0) == []
+
+
+def test_the_average_forgets_the_start_and_follows_the_student():
+    learner = Learner(CoSegNet(LIGHT), average=True, is_pretrained=False)
+    student, mean = (
+        net.heads["color"].score.bias.data for net in (learner.student, learner.network)
+    )
+    seen = []
+    for value in (7, 0):
+        student.fill_(value)
+        learner.update_average()
+        seen.append(mean.item())
+    assert seen == pytest.approx([7, 1])
+
+
+def test_the_loss_by_hand():
+    labels = torch.tensor([[1.0, 1], [0, 1], [0, 1], [0, 1], [1, 0]])  # the last has no weight
+    loss = segmentation_loss(torch.zeros(5), labels, dice_weight=2)
+    assert loss.item() == pytest.approx(0.8 * np.log(2) + 2 * (1 - (2 * 0.5 + 1) / (2 + 1 + 1)))

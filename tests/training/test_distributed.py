@@ -1,0 +1,95 @@
+"""Two CPU processes under torchrun, on loopback. Run as a module, this is one of them."""
+
+import os
+import subprocess
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+
+import pytest
+import torch
+
+from cosegnet.cli import main
+from cosegnet.core.errors import InputError
+from cosegnet.training.distributed import joined_team
+from cosegnet.training.fit.module import segmentation_loss
+from cosegnet.training.relabelling import Relabeller
+from tests.support import QUICK_RUN, read_json, read_table
+
+
+def adapting(root, model):
+    """From a trained model, since a short run from noise is too much a matter of luck."""
+    short = (
+        "rounds=2",
+        "train.steps=30",
+        "train.batch_size=7",
+        "train.lr=3e-4",
+        "train.trunk_lr=3e-4",
+    )
+    return ["train", f"data.root={root}", f"checkpoint={model}", *QUICK_RUN, *short]
+
+
+def check_the_gradient_is_the_whole_batchs(team):
+    torch.manual_seed(0)
+    logits, labels = torch.randn(5, 4, 4, requires_grad=True), torch.rand(5, 4, 4, 2)
+    (whole,) = torch.autograd.grad(segmentation_loss(logits, labels, 1), logits)
+    shared = segmentation_loss(team.share(logits), team.share(labels), 1, team)
+    own = torch.autograd.grad(shared, logits)[0]
+    torch.testing.assert_close(sum(team.gather(lambda: own)) / team.size, whole)
+
+
+def one_process(notes, root, model):
+    store = Relabeller.store
+
+    def noted(self, pair, segmentation):
+        with (notes / f"{self.number}-{os.environ['RANK']}.txt").open("a") as file:
+            print(pair.name, file=file)
+        store(self, pair, segmentation)
+
+    def fail_in_one():
+        if team.rank:
+            raise InputError("only here")
+
+    Relabeller.store = noted
+    with joined_team("cpu") as team, pytest.MonkeyPatch.context() as patch:
+        with pytest.raises(InputError, match="only here"):
+            team.gather(fail_in_one)
+        check_the_gradient_is_the_whole_batchs(team)
+        # One process group serves all three, to save starting again.
+        patch.setattr("cosegnet.training.distributed.joined_team", lambda _: nullcontext(team))
+        run = notes / "two"
+        assert main([*adapting(root, model), f"run_dir={run}", "rounds=1"]) == 0
+        assert main([*adapting(root, model), f"run_dir={run}"]) == 0
+        assert main(["evaluate", f"data.root={root}", f"checkpoint={run / 'model.ckpt'}"]) == 0
+
+
+def test_two_processes_share_the_work_and_match_one(pairs_root, model, tmp_path):
+    run, alone = tmp_path / "two", tmp_path / "one"
+    assert main([*adapting(pairs_root, model), f"run_dir={alone}"]) == 0
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    loopback = ["--standalone", "--local-addr=127.0.0.1"]
+    subprocess.run(
+        [*torchrun, *loopback, "-m", __name__, tmp_path, pairs_root, model],
+        cwd=Path(__file__).parents[2],
+        check=True,
+        timeout=400,
+    )
+    names = read_json(run / "split.json")["train"]
+    for number in range(3):
+        shares = [(tmp_path / f"{number}-{rank}.txt").read_text().split() for rank in range(2)]
+        assert shares == [names[:8], names[8:]]
+    assert sorted(path.stem for path in (run / "labels/color").iterdir()) == names
+    assert sorted(row["name"] for row in read_table(run / "review.csv")) == names
+
+    two, one = (read_json(folder / "metrics.json")["rounds"] for folder in (run, alone))
+    for key in ("scores", "agreement", "valid_flow"):
+        assert two[0][key] == one[0][key]
+    assert two[-1]["scores"]["color"]["images"] == len(list(pairs_root.glob("color_masks/*.png")))
+    assert two[-1]["scores"]["mean"]["iou"] == pytest.approx(
+        one[-1]["scores"]["mean"]["iou"], abs=2
+    )
+    assert read_json(run / "evaluation/metrics.json")["scores"] == two[-1]["scores"]
+
+
+if __name__ == "__main__":
+    one_process(*map(Path, sys.argv[1:]))

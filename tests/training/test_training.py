@@ -1,0 +1,261 @@
+import os
+import shutil
+import signal
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from cosegnet import CoSegmenter
+from cosegnet.cli import main
+from cosegnet.core.config import run_settings
+from cosegnet.data.io.decoding import read_mask, read_pixels, write_image
+from cosegnet.data.io.reader import PairReader
+from cosegnet.data.pairing.layouts import training_set
+from cosegnet.fusion.trust import WEIGHT_COUNT, Trust
+from cosegnet.method.ops.imaging import as_grey, resize
+from cosegnet.training.fit.crops import Crops
+from cosegnet.training.fit.pasting import Cutout, decoy_cutouts, paste, people_cutouts
+from cosegnet.training.labels import UNSURE, LabelStore, anchored_label, seed_label
+from cosegnet.training.runs.snapshot import Progress
+from tests.support import error_line, read_json, train
+
+
+def test_a_run_folder_holds_what_is_promised(trained_run):
+    files = ["model.ckpt", "rounds/1/model.ckpt", "rounds/2/model.ckpt", "config.yaml"]
+    assert all((trained_run / name).is_file() for name in files)
+    for view in ("color", "thermal"):
+        labels = [read_pixels(path) for path in (trained_run / "labels" / view).iterdir()]
+        assert np.shape(labels) == (16, 120, 160)
+        assert np.unique(labels).tolist() == [0, 255]
+    assert "data:image/jpeg" in (trained_run / "report.html").read_text()
+
+
+def test_the_network_learns_from_the_seed(trained_run):
+    rounds = read_json(trained_run / "metrics.json")["rounds"]
+    assert [record["round"] for record in rounds] == [0, 1, 2]
+    assert rounds[-1]["scores"]["mean"]["iou"] > 50
+
+
+@pytest.mark.usefixtures("barely_trained")
+def test_masks_have_no_effect_on_training(pairs_root, tmp_path):
+    bare = shutil.copytree(pairs_root, tmp_path / "bare", ignore=shutil.ignore_patterns("*_masks"))
+    weights = []
+    for root, run in ((pairs_root, tmp_path / "with"), (bare, tmp_path / "without")):
+        assert train(root, run, "rounds=2") == 0
+        weights.append(torch.load(run / "model.ckpt", weights_only=True)["weights"])
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+    assert list((tmp_path / "without/rounds/2/overlays").iterdir())
+
+
+def test_a_single_mask_is_enough_to_score(pairs_root, tmp_path):
+    root = shutil.copytree(pairs_root, tmp_path / "in", ignore=shutil.ignore_patterns("*_masks"))
+    (root / "color_masks").mkdir()
+    shutil.copy(pairs_root / "color_masks/00006.png", root / "color_masks")
+    assert train(root, tmp_path / "run", "rounds=0") == 0
+    scores = read_json(tmp_path / "run/metrics.json")["rounds"][0]["scores"]
+    assert scores["color"]["images"] == 1 and scores["color"]["iou"] > 50
+
+
+def test_a_seed_that_finds_nobody_is_an_error(pairs_root, tmp_path, capsys):
+    assert train(pairs_root, tmp_path, "seed.threshold=255") == 2
+    assert "found nobody" in capsys.readouterr().err
+
+
+def test_a_terminated_run_does_not_report_success(pairs_root, tmp_path, monkeypatch):
+    def terminate(*_):
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    monkeypatch.setattr("cosegnet.training.fit.module.RoundModule.on_train_batch_start", terminate)
+    with pytest.raises(SystemExit, match="143"):
+        train(pairs_root, tmp_path)
+
+
+@pytest.mark.usefixtures("barely_trained")
+def test_unequal_sizes_odd_names_and_a_broken_file(pairs_root, tmp_path, capsys):
+    root = tmp_path / "café, [día 1]"
+    shutil.copytree(pairs_root, root, ignore=shutil.ignore_patterns("thermal_masks"))
+    for path in (root / "thermal").glob("*.jpg"):
+        write_image(path, resize(read_pixels(path), (64, 80)))
+    (root / "color/00005.jpg").write_bytes(b"broken")
+    assert train(root, tmp_path / "run") == 3
+    assert "00005.jpg" in capsys.readouterr().err
+    assert len(list((tmp_path / "run/labels/color").iterdir())) == 15
+    assert read_mask(tmp_path / "run/labels/thermal/00006.png").shape == (64, 80)
+
+
+@pytest.mark.usefixtures("barely_trained")
+def test_a_run_is_replaced_only_on_request(pairs_root, tmp_path, capsys):
+    assert train(pairs_root, tmp_path) == 0
+    (tmp_path / "notes.txt").write_text("mine")
+    capsys.readouterr()
+    assert train(pairs_root, tmp_path, "train.steps=3") == 2
+    assert "overwrite=true" in error_line(capsys)
+    assert train(pairs_root, tmp_path, "overwrite=true", "matcher._target_=no.Such") == 2
+    assert (tmp_path / "model.ckpt").exists()
+    assert train(pairs_root, tmp_path, "overwrite=true", "rounds=0") == 0
+    assert not (tmp_path / "model.ckpt").exists()
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_somebody_elses_files_are_never_overwritten(pairs_root, tmp_path, capsys):
+    (tmp_path / "labels").mkdir()
+    assert train(pairs_root, tmp_path, "overwrite=true") == 2
+    assert "not from a cosegnet run" in error_line(capsys)
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("data.root=nowhere", "nowhere is not a folder"),
+        ("data.root=broken/color", "neither color/"),
+        ("data.root=broken", "no readable pair"),
+        ("data.root=null", "set data.root"),
+        ("+rouds=3", "unknown config key rouds"),
+        ("network.weights=./no/such/folder", "no/such/folder"),
+        ("wandb.project=a/b", "a/b"),
+        ("network.backbone=resnet18.a1_in1k", "no model named"),
+        ("checkpoint=broken/color/a.jpg", "a.jpg is damaged or not a cosegnet checkpoint"),
+        ("device=cuda:99", "cuda:99"),
+        ("matcher._target_=tests.support.WrongShape", "returned flows of shapes"),
+    ],
+)
+def test_bad_input_stops_before_any_work(
+    pairs_root, tmp_path, monkeypatch, capsys, override, message
+):
+    monkeypatch.chdir(tmp_path)
+    for view in ("color", "thermal"):
+        (tmp_path / "broken" / view).mkdir(parents=True)
+        (tmp_path / "broken" / view / "a.jpg").touch()
+    assert train(pairs_root, "run", override) == 2
+    assert message in error_line(capsys)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.usefixtures("barely_trained")
+def test_the_paper_preset_fetches_vap_and_completes_four_rounds(vap_root, tmp_path, monkeypatch):
+    kaggle = SimpleNamespace(dataset_download=lambda handle: str(vap_root))
+    monkeypatch.setitem(sys.modules, "kagglehub", kaggle)
+    small = ["size=64", "train.crop=64", "train.steps=1", "train.batch_size=1", "network.width=8"]
+    frames = ["data.train_frames=15", "data.test_frames=15", "pretrain.pairs=2"]
+    offline = ["seed=background", "network.weights=null", "wandb.mode=disabled"]
+    run = tmp_path / "run"
+    assert (
+        main(["train", "+experiment=vap_iter4", f"run_dir={run}", *small, *frames, *offline]) == 0
+    )
+    rounds = read_json(run / "metrics.json")["rounds"]
+    assert len(rounds) == 5
+    checkpoint = f"checkpoint={run / 'rounds/2/model.ckpt'}"
+    assert main(["evaluate", checkpoint, f"data.root={vap_root}", f"run_dir={tmp_path}"]) == 0
+    scores = read_json(tmp_path / "metrics.json")["scores"]
+    assert scores == rounds[2]["scores"]
+    assert scores["color"]["images"] == len(read_json(run / "split.json")["test"]) == 15
+
+
+def test_a_failed_vap_download_says_what_to_do(tmp_path, monkeypatch, capsys):
+    def refuse(handle):
+        raise ConnectionError("no route")
+
+    monkeypatch.setitem(sys.modules, "kagglehub", SimpleNamespace(dataset_download=refuse))
+    assert main(["train", "+experiment=vap_iter4", f"run_dir={tmp_path}"]) == 2
+    line = error_line(capsys)
+    assert "kaggle.com" in line and "data.root=" in line
+
+
+def test_a_crops_label_stays_on_its_image(pairs_root, tmp_path):
+    pairs, reader, store = (
+        training_set(pairs_root, 1, 1).train[:2],
+        PairReader(160),
+        LabelStore(tmp_path),
+    )
+    for pair in pairs:
+        store.write(pair.name, reader.load(pair).map(lambda frame: as_grey(frame.image) / 255))
+    settings = run_settings(
+        ["train.jitter=0", "train.paste_share=0", "train.recolor_share=0", "train.crop=64"]
+    ).train
+    crops = Crops(pairs, reader, store, store, settings, entropy=[0])
+    for index in range(6):
+        images, labels = crops[index]
+        np.testing.assert_allclose(
+            [as_grey(image) for image in images], labels[..., 0] * 255, atol=4
+        )
+    assert np.array_equal(crops[3][0], crops[3][0])
+    assert not np.array_equal(crops[3][0], crops[5][0])
+
+
+def test_a_dropped_detection_is_not_taught_as_background():
+    label = seed_label(np.array([0.9, 0.1, 0.1]), votes=np.array([1, 1, 0]))
+    assert label.tolist() == [1, UNSURE, 0]
+
+
+@pytest.mark.parametrize(
+    ("seed", "expected"), [(0, [0, 0, UNSURE]), (UNSURE, [0, UNSURE, 1]), (1, [UNSURE, 1, 1])]
+)
+def test_only_both_heads_together_move_a_label_off_the_seed(seed, expected):
+    fused, votes = np.array([0.1, 0.9, 0.9]), np.array([0, 1, 2])
+    assert anchored_label(np.full(3, seed), fused, votes).tolist() == expected
+
+
+@pytest.mark.parametrize("is_person", [True, False])
+def test_a_pasted_cutout_brings_its_own_label(is_person):
+    cutout = Cutout(np.full((40, 20), 200, np.uint8), np.ones((40, 20), bool), is_person)
+    image, label = np.zeros((64, 64), np.uint8), np.full((64, 64, 2), [UNSURE, 0], np.float32)
+    paste(image, label, cutout, 20, 0.1, 0, np.random.default_rng(0))
+    assert 100 < (image > 100).sum() < 260
+    np.testing.assert_allclose(label[image > 195].mean(axis=0), [is_person, 1], atol=0.02)
+    assert (label[image == 0] == [UNSURE, 0]).all()
+
+
+def test_an_unsure_region_is_neither_a_person_nor_a_decoy():
+    image, label = np.zeros((300, 400), np.uint8), np.zeros((300, 400))
+    for left, level, value in ((20, 250, 1), (120, 240, UNSURE), (300, 230, 0)):
+        image[40:52, left : left + 8], label[40:52, left : left + 8] = level, value
+    assert [cutout.image.max() for cutout in people_cutouts(image, label)] == [250]
+    assert [cutout.image.max() for cutout in decoy_cutouts(image, label)] == [230]
+
+
+@pytest.mark.usefixtures("barely_trained")
+def test_trust_comes_from_pairs_that_are_never_trained_on(vap_root, tmp_path, monkeypatch):
+    taught = set()
+
+    def record(learner, crops, *_):
+        taught.update(pair.name for pair in crops.pairs)
+        return Progress(seconds=1)
+
+    def learn(segmentations, *_):
+        assert {pair.name for pair, _ in segmentations} == names - taught != set()
+        return Trust((0.25,) * WEIGHT_COUNT)
+
+    root = tmp_path / "in"
+    for scene in (vap_root / "TrimodalDataset").iterdir():
+        shutil.copytree(scene / "SyncRGB", root / "color" / scene.name)
+        shutil.copytree(scene / "SyncT", root / "thermal" / scene.name)
+    names = {pair.name for pair in training_set(root, 1, 1).train}
+    monkeypatch.setattr("cosegnet.training.loop.fit", record)
+    monkeypatch.setattr("cosegnet.training.loop.fit_trust", learn)
+    assert train(root, tmp_path / "run", "size=96") == 0
+    assert CoSegmenter.load(tmp_path / "run/model.ckpt").fuser.trust.weights[0] == 0.25
+    assert CoSegmenter.load(tmp_path / "run/model.ckpt", ["fusion=max"]).fuser.trust is None
+    assert len(list((tmp_path / "run/labels/color").rglob("*.png"))) == len(names)
+
+
+def test_a_run_never_removes_or_joins_its_footage(trained_run, pairs_root, tmp_path, capsys):
+    run = shutil.copytree(trained_run, tmp_path / "run")
+    root = shutil.copytree(pairs_root, run / "evaluation/footage")
+    for run_dir in (run, root / "color/run"):
+        assert train(root, run_dir, "overwrite=true") == 2
+        assert "would mix" in error_line(capsys)
+    assert train(root, root / "run", "rounds=0") == 0
+
+
+def test_training_can_start_from_a_checkpoint(model, pairs_root, tmp_path, capsys):
+    start = f"checkpoint={model}", "network.weights=no/such-model"
+    assert train(pairs_root, tmp_path, *start, "network.width=8") == 2
+    assert "network.width is 32" in error_line(capsys)
+    assert train(pairs_root, tmp_path, *start, "train.lr=1e-5", "train.trunk_lr=1e-5") == 0
+    assert read_json(tmp_path / "metrics.json")["rounds"][1]["scores"]["mean"]["iou"] > 50
+    before, after = (torch.load(path)["weights"] for path in (model, tmp_path / "model.ckpt"))
+    first, last = next(iter(before)), "heads.color.score.weight"
+    assert before[first].equal(after[first]) and not before[last].equal(after[last])
