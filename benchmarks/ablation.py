@@ -71,7 +71,7 @@ def score_variant(segmenter, scored, points):
                 errors.append(np.linalg.norm(flow[int(y), int(x)] + (x, y) - true_landing))
             yield pair, segmentation
 
-    scores = score(segmentations(), scored, reader)
+    scores = score(segmentations(), scored, reader).scores()
     return [*ious(scores), f"{np.mean(errors):.2f}" if errors else None]
 
 

@@ -10,8 +10,8 @@ from benchmarks.speed.timing import Row, Spread, milliseconds
 from cosegnet.baseline.extraction import Extractor
 from cosegnet.baseline.scenes import load_scenes
 from cosegnet.core.config import run_settings
-from cosegnet.data.io.images import ThermalReading
 from cosegnet.data.synthetic import write_recordings
+from cosegnet.data.thermal.profile import CameraProfile
 
 
 def baseline_rows(scratch: Path) -> Iterator[Row]:
@@ -21,7 +21,7 @@ def baseline_rows(scratch: Path) -> Iterator[Row]:
         write_recordings(root, replace(SYNTHETIC, frames=48, width=width, height=height))
         times = []
         for scene in load_scenes(root, None, None):
-            extractor = Extractor(scene.recording, settings, ThermalReading())
+            extractor = Extractor(scene.recording, settings, CameraProfile())
             pairs = scene.recording.pairs
             found = zip(pairs, extractor.describe(pairs), strict=True)
             occupied = [pair for pair, one in found if one.labels.color.any()]

@@ -66,11 +66,11 @@ def stage_rows(segmenter: CoSegmenter, pairs: Sequence[Pair]) -> Iterator[Row]:
 
     def match(one: Segmentation) -> None:
         images = one.frames.map(lambda frame: frame.image)
-        flows = Views(*segmenter.matcher(MatchInput(images, one.unfused, rig, segmenter.describe)))
+        flows = Views(*pipeline.matcher(MatchInput(images, one.unfused, rig, pipeline.describe)))
         tolerance = segmenter.settings.fusion.tolerance
         each_view_at_once(lambda view: consistent(flows[view], flows.opposite(view), tolerance))
 
-    rig = segmenter.rig_for(found[0].frames)
+    pipeline, rig = segmenter.pipeline, segmenter.rigs.rig_for(found[0].frames)
     yield Row("flow both ways, checked", "ms", *in_turn([match], found), "pydensecrf", peer)
 
 

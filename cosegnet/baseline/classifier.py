@@ -53,7 +53,7 @@ class Classifier:
                 cells[name].append(model)
                 columns.append(unseen)
         stacked = np.column_stack(columns)
-        parameters = {
+        parameters: dict[str, dict[str, Any]] = {
             name: choose_parameters(
                 name, settings.grids[name], stacked, is_subject, sequences, seed
             )

@@ -15,8 +15,9 @@ from cosegnet.core.settings import RegionSettings
 from cosegnet.core.threads import in_order, worker_count
 from cosegnet.core.views import View, Views
 from cosegnet.data.io.depth import depth_of
-from cosegnet.data.io.images import ThermalReading, load_image, load_levels
+from cosegnet.data.io.images import load_image, load_levels
 from cosegnet.data.pairs import Pair
+from cosegnet.data.thermal.profile import CameraProfile
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Described:
 
 class Extractor:
     def __init__(
-        self, recording: Recording, settings: RegionSettings, thermal: ThermalReading
+        self, recording: Recording, settings: RegionSettings, thermal: CameraProfile
     ) -> None:
         self._recording, self._settings, self._thermal = recording, settings, thermal
         self._calibration = recording.load_calibration()

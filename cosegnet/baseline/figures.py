@@ -1,5 +1,6 @@
 """Plots like the paper's figures 11 to 15, pictures of the regions, and the printed table."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -12,14 +13,15 @@ from cosegnet.baseline.regions import kept_regions
 from cosegnet.baseline.scoring import HOG_SVM, Metrics
 from cosegnet.baseline.store import StoredFrame
 from cosegnet.core.views import VIEWS
-from cosegnet.data.io.images import ThermalReading, load_image
+from cosegnet.data.io.images import load_image
+from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.results.pictures import overlay, side_by_side
 
 _SHOWN_WIDTHS = (0, 2, 4, 8)
 _REJECTED = (60, 160, 255)
 
 
-def write_figures(metrics: Metrics, fusions: list[str], folder: Path) -> None:
+def write_figures(metrics: Metrics, fusions: Sequence[str], folder: Path) -> None:
     """The first of `fusions` is the baseline proper."""
     (color, thermal), main = (metrics["overlap_by_width"][view] for view in VIEWS), fusions[0]
     best = max(LENGTHS, key=lambda name: color[name][0] or 0)
@@ -74,7 +76,7 @@ def text_table(rows: list[list[str]]) -> str:
 
 
 def regions_picture(
-    frame: StoredFrame, is_person: np.ndarray, thermal: ThermalReading
+    frame: StoredFrame, is_person: np.ndarray, thermal: CameraProfile
 ) -> np.ndarray:
     """Both views, with the people in red and every region outlined in blue."""
     panels = []

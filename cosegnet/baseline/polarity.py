@@ -10,10 +10,10 @@ from cosegnet.baseline.extraction import Extractor
 from cosegnet.baseline.scenes import Recording
 from cosegnet.core.settings import RegionSettings
 from cosegnet.core.views import PersonModel, View
-from cosegnet.data.io.images import ThermalReading, load_image
-from cosegnet.data.io.reader import PairReader
+from cosegnet.data.io.images import load_image
 from cosegnet.data.pairs import Pair
-from cosegnet.data.thermal.polarity import checked_reading
+from cosegnet.data.thermal.polarity import estimate_polarity
+from cosegnet.data.thermal.profile import CameraProfile
 
 _STANDS_OUT = 64  # levels of the stretched image
 
@@ -28,22 +28,21 @@ class _Regions:
         return (self.mask & (abs(image - np.median(image)) > _STANDS_OUT)).astype(np.float32)
 
 
-def settle_polarity(
-    recordings: Sequence[Recording], settings: RegionSettings, reader: PairReader
-) -> None:
-    """Have `reader` turn the footage over if the regions are dark. No mask has a say."""
+def profile_by_regions(
+    recordings: Sequence[Recording], settings: RegionSettings, profile: CameraProfile
+) -> CameraProfile:
+    """`profile`, turned over if the regions are dark. No mask has a say."""
     places = {pair: index for index, one in enumerate(recordings) for pair in one.pairs}
 
     @lru_cache(maxsize=1)
     def extractor(index: int) -> Extractor:
-        return Extractor(recordings[index], settings, reader.thermal)
+        return Extractor(recordings[index], settings, profile)
 
     @cache
     def regions(pair: Pair) -> PersonModel:
         return _Regions(extractor(places[pair]).in_thermal(pair))
 
-    def look(pair: Pair, way: ThermalReading) -> tuple[np.ndarray, PersonModel]:
+    def look(pair: Pair, way: CameraProfile) -> tuple[np.ndarray, PersonModel]:
         return load_image(pair.paths.thermal, "thermal", way)[0], regions(pair)
 
-    if reader.thermal.may_turn:
-        reader.thermal = checked_reading(reader.thermal, list(places), look)
+    return estimate_polarity(profile, list(places), look)

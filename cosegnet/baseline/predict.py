@@ -7,7 +7,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from cosegnet.baseline.extraction import Described, Extractor
-from cosegnet.baseline.polarity import settle_polarity
+from cosegnet.baseline.polarity import profile_by_regions
 from cosegnet.baseline.regions import kept_regions
 from cosegnet.baseline.scenes import Recording, usual_background_frames
 from cosegnet.baseline.storage import Baseline
@@ -19,7 +19,7 @@ from cosegnet.data.io.depth import depth_files
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import Pair, by_recording
-from cosegnet.data.thermal.polarity import reading_for
+from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.registration.storage import FILE_NAME
 from cosegnet.results.export.outputs import Destination, Masked, writing
 
@@ -54,23 +54,25 @@ def predict_baseline(
     pairs = pairer.pair_paths(Views(inputs.color, inputs.thermal))
     depths = depth_files(pairs, depth)
     to.check_free(VIEWS, [pair.name for pair in pairs])
-    reader = PairReader(settings.size, reading_for(settings.thermal), bool(to.formats))
-    reader.skip(*pairer.unreadable)
+    reader = PairReader(
+        settings.size, CameraProfile.from_settings(settings.thermal), bool(to.formats)
+    )
+    reader.skipped.add(*pairer.unreadable)
     recordings = [
         Recording(part, depth, depths, calibration, _background_frames(part, settings.baseline))
         for part in by_recording(pairs).values()
     ]
-    settle_polarity(recordings, baseline.regions, reader)
+    reader = reader.with_profile(profile_by_regions(recordings, baseline.regions, reader.profile))
     (fusion,) = baseline.classifier.parameters
     with writing(to, VIEWS) as outputs:
         for recording in recordings:
             part = recording.pairs
-            described = Extractor(recording, baseline.regions, reader.thermal).describe(part)
+            described = Extractor(recording, baseline.regions, reader.profile).describe(part)
             for pair, found in zip(
                 part, tqdm(described, part[0].recording, len(part)), strict=True
             ):
                 if not isinstance(found, Described):
-                    reader.skip(found)
+                    reader.skipped.add(found)
                     continue
                 is_person = baseline.classifier.decide(found.descriptors)[fusion]
                 masks = [kept_regions(labels, is_person) > 0 for labels in found.labels]
@@ -81,7 +83,7 @@ def predict_baseline(
                     for view, mask in zip(VIEWS, masks, strict=True):
                         outputs.write_mask(pair.name, view, mask)
     print(f"masks: {to.folder}")
-    return reader.skipped
+    return list(reader.skipped)
 
 
 def _background_frames(pairs: Sequence[Pair], settings: BaselineSettings) -> int:

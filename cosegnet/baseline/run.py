@@ -25,7 +25,7 @@ from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairing.layouts import Root
 from cosegnet.data.pairs import spread
 from cosegnet.data.sources import data_root
-from cosegnet.data.thermal.polarity import reading_for
+from cosegnet.data.thermal.profile import CameraProfile
 
 FORMAT_VERSION = 1
 _OVERLAYS = 24
@@ -53,12 +53,12 @@ def run_baseline(settings: RunSettings) -> list[str]:
     folder = _BaselineFolder(Path(settings.run_dir or "runs/baseline"))
     folder.check_usable()
     root = data_root(settings.data, cache_folder(settings.cache_dir))
-    reader = PairReader(settings.size, reading_for(settings.thermal))
+    reader = PairReader(settings.size, CameraProfile.from_settings(settings.thermal))
     store = build_store(settings, root, reader, folder.entries)
     with folder.locked():
         folder.begin(settings, folds_digest(store, settings))
         _experiment(settings, store, reader, folder.path)
-    return reader.skipped
+    return list(reader.skipped)
 
 
 def _experiment(settings: RunSettings, store: Store, reader: PairReader, folder: Path) -> None:
@@ -73,12 +73,12 @@ def _experiment(settings: RunSettings, store: Store, reader: PairReader, folder:
         "format_version": FORMAT_VERSION,
         **metrics,
         "regions": counts,
-        "skipped": reader.skipped,
+        "skipped": list(reader.skipped),
     }
     write_json(folder / "metrics.json", record)
     write_figures(metrics, fusions, folder / "figures")
     for frame in spread(store.frames, _OVERLAYS):
-        picture = regions_picture(frame, decisions[fusions[0]][frame.regions], reader.thermal)
+        picture = regions_picture(frame, decisions[fusions[0]][frame.regions], store.profile)
         write_image(folder / "overlays" / f"{frame.pair.name}.jpg", picture)
     print(overlap_table(metrics), flush=True)
     if not (model := folder / "baseline.npz").exists():

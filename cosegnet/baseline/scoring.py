@@ -16,8 +16,9 @@ from cosegnet.core.errors import UnreadableFileError
 from cosegnet.core.threads import in_order, worker_count
 from cosegnet.core.views import VIEWS, View
 from cosegnet.data.io.decoding import read_instances
-from cosegnet.data.io.images import ThermalReading, load_image
+from cosegnet.data.io.images import load_image
 from cosegnet.data.io.reader import PairReader
+from cosegnet.data.thermal.profile import CameraProfile
 
 HOG_SVM = "hog_svm_grabcut"
 Overlaps = dict[tuple[View, str], np.ndarray]
@@ -38,7 +39,7 @@ def score(store: Store, decisions: Decisions, with_hog_svm: bool, reader: PairRe
     for frame, (overlaps, errors) in zip(
         store.frames, tqdm(results, "scoring", len(store.frames)), strict=True
     ):
-        reader.skip(*errors)
+        reader.skipped.add(*errors)
         for key, values in overlaps.items():
             rows[key].append((frame.sequence, values))
     by_width: dict[View, dict[str, ByWidth]] = {view: {} for view in VIEWS}
@@ -78,6 +79,6 @@ def _overlaps(
                 known[choice] = frame_overlap(kept_regions(labels[view], is_person), truth)
             overlaps[view, method] = known[choice]
         if with_hog_svm and view == "color":
-            color, _ = load_image(frame.pair.paths.color, "color", ThermalReading())
+            color, _ = load_image(frame.pair.paths.color, "color", CameraProfile())
             overlaps[view, HOG_SVM] = frame_overlap(hog_svm_grabcut(color), truth)
     return overlaps, errors

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from cosegnet.baseline.descriptors import LENGTHS
 from cosegnet.baseline.extraction import Described, Extractor
-from cosegnet.baseline.polarity import settle_polarity
+from cosegnet.baseline.polarity import profile_by_regions
 from cosegnet.baseline.regions import Blob, box_overlap
 from cosegnet.baseline.samples import Samples
 from cosegnet.baseline.scenes import Scene
@@ -23,6 +23,7 @@ from cosegnet.data.io.decoding import read_instances
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.io.video import file_of
 from cosegnet.data.pairs import Pair
+from cosegnet.data.thermal.profile import CameraProfile
 
 # Raise this when the regions' or descriptors' code changes what it returns.
 _VERSION = 1
@@ -45,20 +46,23 @@ class StoredFrame:
 class Store:
     frames: list[StoredFrame]
     samples: Samples
+    profile: CameraProfile  # that the frames were described with
 
     @classmethod
     def build(
         cls, scenes: list[Scene], settings: BaselineSettings, reader: PairReader, cache: Path
     ) -> Store:
-        """It leaves `reader` with the polarity that the frames were described in."""
-        settle_polarity([scene.recording for scene in scenes], settings.regions, reader)
+        recordings = [scene.recording for scene in scenes]
+        reader = reader.with_profile(
+            profile_by_regions(recordings, settings.regions, reader.profile)
+        )
         frames, parts, count = [], [], 0
         for scene in scenes:
             for pair, file in _described_files(scene, settings, reader, cache):
                 try:
                     samples = _samples(scene, pair, file, settings)
                 except UnreadableFileError as error:
-                    reader.skip(error)
+                    reader.skipped.add(error)
                     continue
                 rows = slice(count, count := count + len(samples))
                 frames.append(
@@ -66,8 +70,8 @@ class Store:
                 )
                 parts.append(samples)
         if not parts:
-            raise InputError(f"no labelled frame can be used: {reader.skipped[0]}")
-        return cls(frames, Samples.joined(parts))
+            raise InputError(f"no labelled frame can be used: {next(iter(reader.skipped))}")
+        return cls(frames, Samples.joined(parts), reader.profile)
 
 
 def _described_files(
@@ -76,11 +80,11 @@ def _described_files(
     recording = scene.recording
     inputs = [file_of(source) for pair in recording.pairs for source in pair.paths]
     states = file_states([*inputs, *recording.depths.values(), recording.calibration])
-    options = f"{_VERSION} {settings.regions} {reader.thermal} {recording.background_frames}"
+    options = f"{_VERSION} {settings.regions} {reader.profile} {recording.background_frames}"
     folder = cache / "regions" / digest([options, states])[:24]
     files = {pair: folder / f"{pair.name.rpartition('/')[2]}.npz" for pair in scene.masks}
     if missing := [pair for pair, file in files.items() if not file.exists()]:
-        found = Extractor(recording, settings.regions, reader.thermal).describe(missing)
+        found = Extractor(recording, settings.regions, reader.profile).describe(missing)
         progress = tqdm(found, f"describing {missing[0].recording}", len(missing), unit="frame")
         for pair, result in zip(missing, progress, strict=True):
             if isinstance(result, Described):
@@ -88,7 +92,7 @@ def _described_files(
                     arrays = vars(result.labels) | result.descriptors
                     np.savez_compressed(unfinished, allow_pickle=False, **arrays)
             else:
-                reader.skip(result)
+                reader.skipped.add(result)
     return ((pair, file) for pair, file in files.items() if file.exists())
 
 

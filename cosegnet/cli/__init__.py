@@ -69,6 +69,9 @@ def _run(arguments: Sequence[str]) -> list[str]:
     if unknown := [word for word in overrides if word.startswith("-")]:
         parser.error(f"unknown option {unknown[0]}")
     require_opencv()
+    from cosegnet.cli.process import tune_process
+
+    tune_process()
     jobs = {"inspect": _inspect, "predict": _predict, "export": _export, "calibrate": _calibrate}
     return jobs.get(options.command, _experiment)(options, overrides)
 
@@ -87,16 +90,16 @@ def _experiment(options: argparse.Namespace, overrides: list[str]) -> list[str]:
         from cosegnet.baseline.comparison.table import compare
 
         return compare(settings, overrides)
-    from cosegnet.training.distributed import joined_team
+    from cosegnet.training.distributed import joined_world
 
-    with joined_team(settings.device) as team:
+    with joined_world(settings.device) as world:
         if options.command == "train":
             from cosegnet.training.run import train
 
-            return train(settings, overrides, team)
+            return train(settings, overrides, world)
         from cosegnet.cli.evaluate import evaluate
 
-        return evaluate(settings, overrides, team)
+        return evaluate(settings, overrides, world)
 
 
 def _inspect(options: argparse.Namespace, overrides: list[str]) -> list[str]:

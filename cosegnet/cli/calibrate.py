@@ -19,7 +19,7 @@ from cosegnet.data.io.images import load_image
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import Pair, spread
-from cosegnet.data.thermal.polarity import reading_for
+from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.method.matching.warping import rescale_points
 from cosegnet.method.ops.imaging import as_rgb, fit_shape, resize
 from cosegnet.registration.board import find_board
@@ -61,8 +61,8 @@ def calibrate(
     settings = run_settings(overrides)
     pairer = Pairer.for_run(settings, settings.thermal.palette)
     pairs = spread([pair for pair in pairer.pair_paths(inputs) if not pair.is_stale], _MOST_VIEWS)
-    reader = PairReader(settings.size, reading_for(settings.thermal))
-    reader.skip(*pairer.unreadable)
+    reader = PairReader(settings.size, CameraProfile.from_settings(settings.thermal))
+    reader.skipped.add(*pairer.unreadable)
     shapes = reader.require_readable(pairs).map(lambda frame: frame.full_shape)
     views = _board_views(pairs, depth_files(pairs, depth) if depth else {}, board, shapes, reader)
     views = _distinct(views, _SAME_POSE * max(shapes.color))
@@ -84,7 +84,7 @@ def calibrate(
     print(f"{len(views)} different poses of the board in both views of {len(pairs)} pairs")
     print(f"error on views left out: {blended:.2f} thermal px; {single:.2f} with one homography")
     print(f"calibration: {file}\npicture: {picture}")
-    return reader.skipped
+    return list(reader.skipped)
 
 
 def _board_views(
@@ -96,7 +96,7 @@ def _board_views(
 ) -> list[BoardView]:
     def look(pair: Pair) -> BoardView | UnreadableFileError | None:
         try:
-            images = each_view(lambda view: load_image(pair.paths[view], view, reader.thermal)[0])
+            images = each_view(lambda view: load_image(pair.paths[view], view, reader.profile)[0])
             depth = depth_of(pair, depths) if depths else None
         except UnreadableFileError as error:
             return error
@@ -118,7 +118,7 @@ def _board_views(
     found = list(
         tqdm(in_order(look, pairs, worker_count()), "finding the board", len(pairs), delay=2)
     )
-    reader.skip(*(one for one in found if isinstance(one, UnreadableFileError)))
+    reader.skipped.add(*(one for one in found if isinstance(one, UnreadableFileError)))
     return [one for one in found if isinstance(one, BoardView)]
 
 
@@ -136,7 +136,7 @@ def _picture(held_out: list[HeldOut], pairs: dict[str, Pair], reader: PairReader
     """Thermal views from the best to the worst, with the corners as found and as mapped."""
     panels = []
     for one in spread(sorted(held_out, key=lambda one: one.errors(one.blended).mean()), _PANELS):
-        image, _ = load_image(pairs[one.view.name].paths.thermal, "thermal", reader.thermal)
+        image, _ = load_image(pairs[one.view.name].paths.thermal, "thermal", reader.profile)
         panel = as_rgb(resize(image, fit_shape(image.shape, _PANEL_SIZE)) // 2)
         marks = (
             (one.view.corners.thermal, _FOUND, 1),

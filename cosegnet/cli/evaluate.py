@@ -13,11 +13,11 @@ from cosegnet.data.pairing.layouts import scoring_set
 from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.sources import data_root
 from cosegnet.inference.checkpoint import Checkpoint
-from cosegnet.inference.pipeline import CoSegmenter
-from cosegnet.inference.recordings import footage_reader, segment_pairs
+from cosegnet.inference.recordings import reader_for, segment_pairs
+from cosegnet.inference.segmenter import CoSegmenter
 from cosegnet.results.gallery import Gallery
 from cosegnet.results.scoring import score, score_table
-from cosegnet.training.distributed import Team
+from cosegnet.training.distributed import World
 
 FORMAT = "cosegnet-evaluation"
 FORMAT_VERSION = 1
@@ -35,32 +35,34 @@ _KEYS = (
 _MAX_OVERLAYS = 100
 
 
-def evaluate(settings: RunSettings, overrides: Sequence[str], team: Team) -> list[str]:
+def evaluate(settings: RunSettings, overrides: Sequence[str], world: World) -> list[str]:
     """Print and save the scores. Returns a message for each file that had to be skipped."""
     refuse_other_keys(overrides, _KEYS, "evaluate")
     if settings.checkpoint is None:
         raise InputError("set checkpoint=RUN/model.ckpt")
     path = Path(settings.checkpoint)
     checkpoint = Checkpoint.load(path)
-    segmenter = CoSegmenter.from_checkpoint(checkpoint, overrides, str(team.device))
+    segmenter = CoSegmenter.from_checkpoint(checkpoint, overrides, str(world.device))
     segmenter = segmenter.with_calibration(settings.calibration)
-    root = team.one_first(lambda: data_root(settings.data, cache_folder(settings.cache_dir)))
+    root = world.one_first(lambda: data_root(settings.data, cache_folder(settings.cache_dir)))
     pairer = Pairer.for_run(settings, segmenter.settings.thermal.palette)
     scored = scoring_set(
         root, settings.data.split, settings.data.test_frames, checkpoint.test_frames, pairer
     )
     pairs = [item.pair for item in scored]
-    reader = footage_reader(segmenter, pairs)
-    reader.skip(*pairer.unreadable)
+    reader = reader_for(segmenter, pairs)
+    reader.skipped.add(*pairer.unreadable)
     # A preset's run_dir is where that preset trains.
     chosen = settings.run_dir if "run_dir" in map(override_key, overrides) else None
-    out = team.on_leader(lambda: _cleared(Path(chosen) if chosen else path.parent / "evaluation"))
+    out = world.on_leader(lambda: _cleared(Path(chosen) if chosen else path.parent / "evaluation"))
 
-    segmentations = segment_pairs(segmenter, reader, pairs, "scoring", team=team)
+    segmentations = segment_pairs(segmenter, reader, pairs, "scoring", share=world.share(pairs))
     gallery = Gallery(pairs, out / "overlays", _MAX_OVERLAYS)
-    if not (scores := score(segmentations, scored, reader, gallery, team)):
+    scores = world.merged(lambda: score(segmentations, scored, reader, gallery)).scores()
+    world.pool(reader.skipped)
+    if not scores:
         raise InputError(f"nothing to score: no mask in {root} can be used")
-    if not team.leads:
+    if not world.leads:
         return []
     record = {
         "format": FORMAT,
@@ -72,7 +74,7 @@ def evaluate(settings: RunSettings, overrides: Sequence[str], team: Team) -> lis
     }
     write_json(out / "metrics.json", record)
     print(f"{score_table(scores)}\nscores: {out / 'metrics.json'}\npictures: {out / 'overlays'}")
-    return reader.skipped
+    return list(reader.skipped)
 
 
 def _cleared(out: Path) -> Path:

@@ -21,8 +21,9 @@ from cosegnet.data.pairing.layouts import training_set
 from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import Pair, by_recording, spread
 from cosegnet.data.sources import data_root
-from cosegnet.data.thermal.polarity import brightness_lean, reading_for
-from cosegnet.inference.teachers.user.labels import OwnLabels
+from cosegnet.data.thermal.polarity import brightness_lean
+from cosegnet.data.thermal.profile import CameraProfile
+from cosegnet.inference.teachers.user.labels import UserLabels
 from cosegnet.method.matching.rig import NEVER_REPLACED, Rig, rig_landings
 from cosegnet.method.matching.rig_estimation import RIG_PAIRS, choose_rig
 from cosegnet.method.matching.warping import inside
@@ -48,12 +49,15 @@ def inspect(overrides: Sequence[str], out: Path | None) -> list[str]:
         raise InputError(f"{picture} is in the way; move it, or change --out")
     pairer = Pairer.for_run(settings, settings.thermal.palette)
     dataset = training_set(root, settings.data.train_frames, settings.data.test_frames, pairer)
-    pairs, reader = dataset.train, PairReader(settings.size, reading_for(settings.thermal))
+    pairs, reader = (
+        dataset.train,
+        PairReader(settings.size, CameraProfile.from_settings(settings.thermal)),
+    )
     recordings = by_recording(pairs)
     check_apart(dataset.places, [picture])
-    reader.skip(*pairer.unreadable)
+    reader.skipped.add(*pairer.unreadable)
     reader.require_readable(pairs)
-    OwnLabels.find(settings.seed, pairs, reader)
+    UserLabels.find(settings.seed, pairs, reader)
 
     print(f"{len(pairs)} pairs in {len(recordings)} recording(s); {len(dataset.scored)} to score")
     if stale := sum(pair.is_stale for pair in pairs):
@@ -63,7 +67,7 @@ def inspect(overrides: Sequence[str], out: Path | None) -> list[str]:
     shown = spread(list(recordings), _RECORDINGS)
     samples = {name: reader.sample(recordings[name], RIG_PAIRS // len(shown) + 3) for name in shown}
     leans = [brightness_lean(pair.thermal) for some in samples.values() for pair in some]
-    if reader.thermal.may_turn and sum(leans) < 0:
+    if not reader.profile.is_settled and sum(leans) < 0:
         print("thermal may be black-hot; train and predict decide that from the people they find")
     given = rig_of(load_calibration(Path(settings.calibration))) if settings.calibration else None
     rows = list(_rig_rows(samples, given))
@@ -75,16 +79,16 @@ def inspect(overrides: Sequence[str], out: Path | None) -> list[str]:
     write_table(tables[0], _PAIRS, map(_pair_row, pairs))
     write_table(tables[1], _UNPAIRED, ((v, str(p)) for v in VIEWS for p in pairer.unpaired[v]))
     print(f"picture: {picture}\nlists: {tables[0]}, {tables[1]}")
-    return reader.skipped
+    return list(reader.skipped)
 
 
 def _forms(pairs: Sequence[Pair], view: View, reader: PairReader) -> str:
     forms: Counter[str] = Counter()
     for pair in spread(pairs, _FORM_SAMPLES):
         try:
-            image, form = load_image(pair.paths[view], view, reader.thermal)
+            image, form = load_image(pair.paths[view], view, reader.profile)
         except UnreadableFileError as error:
-            reader.skip(error)
+            reader.skipped.add(error)
         else:
             forms[f"{image.shape[1]}x{image.shape[0]}, {form}"] += 1
     return "; ".join(f"{form} ({n} of {forms.total()} sampled)" for form, n in forms.most_common())

@@ -1,12 +1,13 @@
 """`predict`: masks and other outputs for images, videos or folders, from two cameras or one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from cosegnet.core.config import STAGE_KEYS, refuse_other_keys, run_settings
-from cosegnet.core.cost import Forecast
+from cosegnet.core.cost import CostEstimate
 from cosegnet.core.devices import pick_device
 from cosegnet.core.errors import InputError, UnreadableFileError
 from cosegnet.core.files import replacing
@@ -18,17 +19,17 @@ from cosegnet.data.io.reader import PairReader
 from cosegnet.data.io.video import Source, VideoFrame, frame_name, frame_times, is_video
 from cosegnet.data.pairing.pairer import Pairer, check_names_differ
 from cosegnet.data.pairs import ModelForPair, Pair, recording_of
-from cosegnet.data.thermal.polarity import reading_for
+from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.inference.checkpoint import Checkpoint
-from cosegnet.inference.pipeline import CoSegmenter
 from cosegnet.inference.recordings import (
-    footage_reader,
+    profile_by_network,
+    reader_for,
     segment_images,
     segment_pairs,
-    settle_polarity,
 )
 from cosegnet.inference.segmentation import Segmentation
-from cosegnet.inference.teachers.user.labels import OwnLabels
+from cosegnet.inference.segmenter import CoSegmenter
+from cosegnet.inference.teachers.user.labels import UserLabels
 from cosegnet.results import review
 from cosegnet.results.export.outputs import Destination, Masked, writing
 
@@ -74,20 +75,16 @@ def _predict_pairs(
     to.check_free(VIEWS, [pair.name for pair in pairs])
     check_replaceable(table := to.folder / "review.csv", review.HEADER)
     if trained:
-        segmenter, reader, seed_for, own = (
-            trained,
-            footage_reader(trained, pairs),
-            None,
-            OwnLabels(),
-        )
+        segmenter, reader = trained, reader_for(trained, pairs)
+        teacher_for, user_labels = None, UserLabels()
     else:
-        segmenter, reader, seed_for, own = _seeded(pairs, settings)
-    reader.skip(*pairer.unreadable)
-    reader.keeps_full_size = bool(to.formats)
-    ranking, forecast = review.Review(), Forecast(len(pairs), to.folder)
+        segmenter, reader, teacher_for, user_labels = _seeded(pairs, settings)
+    reader.skipped.add(*pairer.unreadable)
+    reader = replace(reader, keeps_full_size=bool(to.formats))
+    ranking, cost = review.Review(), CostEstimate(len(pairs), to.folder)
     with writing(to, VIEWS) as outputs:
-        for pair, found in segment_pairs(segmenter, reader, pairs, "predicting", seed_for):
-            segmentation = own.imposed(pair, found)
+        for pair, found in segment_pairs(segmenter, reader, pairs, "predicting", teacher_for):
+            segmentation = user_labels.imposed(pair, found)
             results = [
                 Masked(v, pair.names[v], pair.paths[v], found.frames[v], segmentation.full_mask(v))
                 for v in VIEWS
@@ -97,41 +94,46 @@ def _predict_pairs(
                 files.append(to.folder / "flow" / f"{pair.name}.npz")
                 _write_flow(files[-1], segmentation)
             ranking.add(pair, segmentation)
-            forecast.wrote(files)
+            cost.wrote(files)
     ranking.write(table)
-    return reader.skipped
+    return list(reader.skipped)
 
 
 def _seeded(
     pairs: list[Pair], settings: RunSettings
-) -> tuple[CoSegmenter, PairReader, ModelForPair | None, OwnLabels]:
-    from cosegnet.inference.pretrained import segmenter_for_seeds
-    from cosegnet.inference.teachers.factory import Seeds
+) -> tuple[CoSegmenter, PairReader, ModelForPair | None, UserLabels]:
+    from cosegnet.inference.pretrained import segmenter_for_teachers
+    from cosegnet.inference.teachers.factory import Teachers
 
     device = pick_device(settings.device)
-    reader = PairReader(settings.size, reading_for(settings.thermal))
+    reader = PairReader(settings.size, CameraProfile.from_settings(settings.thermal))
     reader.require_readable(pairs)
-    own = OwnLabels.find(settings.seed, pairs, reader)
-    seeds = Seeds(settings.seed, settings.cache_dir, device)
-    seeds.settle_polarity(pairs, reader, own)
-    return segmenter_for_seeds(settings), reader, seeds.for_footage(pairs, reader, own), own
+    user_labels = UserLabels.find(settings.seed, pairs, reader)
+    teachers = Teachers(settings.seed, settings.cache_dir, device)
+    reader = reader.with_profile(teachers.profile_of(pairs, reader, user_labels))
+    return (
+        segmenter_for_teachers(settings),
+        reader,
+        teachers.for_pairs(pairs, reader, user_labels),
+        user_labels,
+    )
 
 
 def _predict_alone(path: Path, view: View, to: Destination, segmenter: CoSegmenter) -> list[str]:
-    reader = PairReader(segmenter.settings.size, segmenter.thermal_reading, bool(to.formats))
+    reader = PairReader(segmenter.settings.size, segmenter.profile, bool(to.formats))
     sources = _frames_of(path, reader)
     to.check_free([view], sources)
     if view == "thermal":
-        settle_polarity(reader, segmenter, list(sources.values()))
-    forecast, count = Forecast(len(sources), to.folder), 0
+        reader = reader.with_profile(profile_by_network(segmenter, list(sources.values())))
+    cost, count = CostEstimate(len(sources), to.folder), 0
     with writing(to, [view]) as outputs:
         for name, (frame, probability) in segment_images(segmenter, reader, sources, view):
             result = Masked(view, name, sources[name], frame, probability > 0.5)
-            forecast.wrote(outputs.write(name, [result]))
+            cost.wrote(outputs.write(name, [result]))
             count += 1
         if not count:
             raise InputError(f"no readable image among {len(sources)}")
-    return reader.skipped
+    return list(reader.skipped)
 
 
 def _frames_of(path: Path, reader: PairReader) -> dict[str, Source]:
@@ -146,7 +148,7 @@ def _frames_of(path: Path, reader: PairReader) -> dict[str, Source]:
         except UnreadableFileError as error:
             if file == path:
                 raise
-            reader.skip(error)
+            reader.skipped.add(error)
         else:
             frames += [(frame_name(name, index), VideoFrame(file, index)) for index in indices]
     if not frames:

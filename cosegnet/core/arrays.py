@@ -2,7 +2,7 @@
 
 An `Array` is either one NumPy image, (H, W) or (H, W, C), or a torch batch of them with one more
 axis in front. Arithmetic is the same for both. Each function under `singledispatch` is a kernel:
-it is written for NumPy where it stands, and `cosegnet.method.batched` registers its twin for tensors.
+it is written for NumPy where it stands, and `method.batched` registers its twin for tensors.
 """
 
 import sys

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from hydra import compose, initialize_config_dir
@@ -14,9 +15,6 @@ from omegaconf.errors import OmegaConfBaseException
 from cosegnet.core.constraints import validated
 from cosegnet.core.errors import InputError, first_line
 from cosegnet.core.settings import (
-    BackgroundSettings,
-    DetectorSamSettings,
-    FcnSettings,
     PipelineSettings,
     RunSettings,
 )
@@ -39,21 +37,21 @@ _PATH_KEYS = {
     "seed.segmenter",
     "seed.weights",
 }
-_SEED_SCHEMAS: dict[str, type] = {
-    "detector_sam": DetectorSamSettings,
-    "background": BackgroundSettings,
-    "fcn": FcnSettings,
-}
 
 
 def run_settings(overrides: Sequence[str] = ()) -> RunSettings:
-    """The default settings with `overrides`, such as `["rounds=2", "seed=background"]`."""
+    """The default settings with `overrides`, such as `["rounds=2", "seed=background"]`.
+
+    >>> run_settings(["train.steps=5"]).train.steps
+    5
+    """
     # Hydra allows one instance, and the caller's own program may be using it.
     callers_hydra = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     try:
         with initialize_config_dir(str(CONFIG_DIR), version_base="1.3"):
             config = compose("config", [_with_path_quoted(override) for override in overrides])
+        values = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     except MissingConfigException as error:
         options = ", ".join(error.options or ())
         raise InputError(f"no config {error.missing_cfg_file}; choose from: {options}") from None
@@ -63,16 +61,13 @@ def run_settings(overrides: Sequence[str] = ()) -> RunSettings:
         raise InputError(f"cannot apply the overrides: {first_line(error)}") from None
     finally:
         GlobalHydra.instance().hydra = callers_hydra
-    settings = validated(RunSettings, config)
-    if (schema := _SEED_SCHEMAS.get(OmegaConf.select(config, "seed.name"))) is None:
-        raise InputError(f"seed must be one of {', '.join(_SEED_SCHEMAS)}")
-    settings.seed = validated(schema, config.seed, "seed.")
+    settings = validated(RunSettings, values)
     if settings.sync.drift and settings.sync.offset is None:
         raise InputError("sync.drift needs sync.offset; leave both out to have them estimated")
     # A preset speaks for its own data only. For anybody else's, it is the user who must ask.
     is_users_own = settings.data.root or settings.data.color or settings.checkpoint
     if is_users_own and not any(re.match(r"\+*wandb\b.*\bmedia\s*[=:]", o) for o in overrides):
-        settings.wandb.media = False
+        return replace(settings, wandb=replace(settings.wandb, media=False))
     return settings
 
 
@@ -92,7 +87,7 @@ def with_stage_overrides(stored: PipelineSettings, overrides: Sequence[str]) -> 
             changed = [f"{key}.{name!s}" for name in OmegaConf.load(group_file)]
         for name in changed:
             OmegaConf.update(values, name, OmegaConf.select(requested, name))
-    return validated(PipelineSettings, values)
+    return validated(PipelineSettings, OmegaConf.to_container(values))
 
 
 def refuse_other_keys(overrides: Sequence[str], allowed: Collection[str], job: str) -> None:

@@ -30,7 +30,7 @@ def _amount(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
 
 
-class Forecast:
+class CostEstimate:
     """Announces the cost of `total` like items, once the first few have shown it."""
 
     def __init__(self, total: int, folder: Path) -> None:

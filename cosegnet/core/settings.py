@@ -1,113 +1,148 @@
-"""The schema of every setting. The values, and what they mean, are in `configs/`."""
+"""The type and the allowed range of every setting. Values and their meanings are in `configs/`."""
 
+import re
 from dataclasses import asdict, dataclass, fields
-from typing import Any
+from typing import Annotated, Any, Literal, TypedDict, dataclass_transform
+
+from pydantic import Field, ValidateAs, with_config
+
+from cosegnet.core.constraints import such_that, within
+from cosegnet.core.views import View
+
+PALETTES = (
+    *("iron", "inferno", "magma", "plasma", "viridis", "cividis", "hot", "jet", "turbo", "parula"),
+    *("jet_matplotlib", "rainbow", "rainbow_flir", "rainbow_hc"),
+    *("rainbow_matplotlib", "rainbow_opencv"),
+)
+_NAMED = ("auto", *PALETTES, "brightness")
+_PALETTE = re.compile("|".join([*_NAMED, r"(?i:[0-9a-f]{6}(-[0-9a-f]{6})+)"]))
+_A_PALETTE = f"one of {', '.join(_NAMED)}, or colours as 0000ff-ff0000"
+
+type Count = Annotated[int, within(1)]
+type Whole = Annotated[int, within(0)]
+type Amount = Annotated[float, within(0)]
+type Share = Annotated[float, within(0, 1)]
+type Some[T] = Annotated[list[T], Field(min_length=1)]
 
 
-@dataclass
+@dataclass_transform(frozen_default=True)
+def _settings[T](cls: type[T]) -> type[T]:
+    """A frozen dataclass. A name such as `wandb.project=2024` may look like a number."""
+    return with_config(coerce_numbers_to_str=True)(dataclass(frozen=True)(cls))
+
+
+@_settings
 class SeedSettings:
     name: str
     path: str | None
-    view: str | None
+    view: View | None
     fixed: bool
 
 
-@dataclass
+@_settings
 class DetectorSamSettings(SeedSettings):
+    name: Literal["detector_sam"]
     detector: str
     segmenter: str
-    min_score: float
+    min_score: Annotated[float, within(0.1, 1)]
     lying: bool
-    segmenter_size: int
+    segmenter_size: Annotated[
+        int, within(128, 1024), such_that(lambda size: size % 32 == 0, "a multiple of 32")
+    ]
 
 
-@dataclass
+@_settings
 class BackgroundSettings(SeedSettings):
-    frames: int
-    threshold: float
+    name: Literal["background"]
+    frames: Annotated[int, within(5, 500)]
+    threshold: Annotated[float, within(1, 255)]
 
 
-@dataclass
+@_settings
 class FcnSettings(SeedSettings):
-    architecture: str
+    name: Literal["fcn"]
+    architecture: Literal["fcn_resnet50", "fcn_resnet101"]
     weights: str | None
 
 
-@dataclass
+type TeacherSettings = DetectorSamSettings | BackgroundSettings | FcnSettings
+
+
+@_settings
 class ThermalSettings:
-    palette: str
-    polarity: str
-    scale: float | None
+    palette: Annotated[str, such_that(_PALETTE.fullmatch, _A_PALETTE)]
+    polarity: Literal["auto", "white_hot", "black_hot"]
+    scale: Annotated[float, within(0.05, 1)] | None
 
 
-@dataclass
+@_settings
 class NetworkSettings:
-    name: str
+    name: Literal["light", "vgg16_fcn"]
     backbone: str
     weights: str | None
-    width: int
-    stride: int
+    width: Annotated[int, within(1, 4096)]
+    stride: Literal[8, 16, 32]
     global_gates: bool
-    scales: int
+    scales: Annotated[int, within(1, 3)]
 
 
-@dataclass
+@_settings
 class DescriptorSettings:
-    name: str
+    name: Literal["gradients", "trunk"]
     standardize: bool
 
 
-@dataclass
+@_settings
 class MatcherSettings:
-    rig: str
-    radius: int
-    pool: int
-    alpha: float
-    truncation: float
-    gamma: float
-    iterations: int
-    subpixel_sigma: float
-    filter_sigma: float
-    filter_contrast: float
+    rig: Literal["estimate", "resize"]
+    radius: Annotated[int, within(0, 24)]
+    pool: Annotated[int, within(1, 8)]
+    alpha: Amount
+    truncation: Amount
+    gamma: Amount
+    iterations: Whole
+    subpixel_sigma: Annotated[float, within(0.1, 100)]
+    filter_sigma: Annotated[float, within(1, 1000)]
+    filter_contrast: Annotated[float, within(1, 1000)]
     _target_: str | None
     options: dict[str, Any]
 
 
-@dataclass
+@_settings
 class FusionSettings:
-    unary: str
-    thermal_weight: float
-    color_floor: float
-    lone_weight: float
-    lone_reach: float
-    trust: str
-    guidance: str
-    tolerance: float
+    unary: Literal["log_odds", "max", "own"]
+    thermal_weight: Share
+    color_floor: Annotated[float, within(0, 0.5)]
+    lone_weight: Annotated[float, within(0.1, 10)]
+    lone_reach: Annotated[float, within(0, 0.25)]
+    trust: Literal["learned", "fixed"]
+    guidance: Literal["fused", "own"]
+    tolerance: Amount
 
     @property
     def learns_trust(self) -> bool:
         return self.trust == "learned" and self.unary == "log_odds"
 
 
-@dataclass
+@_settings
 class CrfSettings:
-    name: str
-    bilateral_weight: float
-    spatial_weight: float
-    bilateral_sigma: float
-    person_reach: float
-    threshold: float
-    min_peak: float
-    color_sigma: float
-    spatial_sigma: float
-    iterations: int
+    name: Literal["compiled", "pydensecrf"]
+    bilateral_weight: Amount
+    spatial_weight: Amount
+    bilateral_sigma: Annotated[float, within(1)]
+    person_reach: Amount
+    threshold: Annotated[float, within(0.001, 0.5)]
+    min_peak: Annotated[float, within(0, 0.999)]
+    color_sigma: Annotated[float, within(1)]
+    spatial_sigma: Annotated[float, within(0.1, 100)]
+    iterations: Whole
 
 
-@dataclass
+@_settings
 class PipelineSettings:
     """All that prediction needs, and all the settings that a checkpoint stores."""
 
-    size: int
+    size: Annotated[int, within(64, 2048)]
     thermal: ThermalSettings
     network: NetworkSettings
     descriptor: DescriptorSettings
@@ -121,132 +156,149 @@ class PipelineSettings:
         return {field.name: values[field.name] for field in fields(PipelineSettings)}
 
 
-@dataclass
+@_settings
 class PretrainSettings:
-    pairs: int
-    iterations: int
-    penalty: float
+    pairs: Count
+    iterations: Count
+    penalty: Amount
 
 
-@dataclass
+@_settings
 class TrainSettings:
-    steps: int
-    batch_size: int
-    accumulate: int
-    crop: int
-    person_share: float
-    decoy_share: float
-    zoom: float
-    skew: float
-    jitter: float
-    recolor_share: float
-    paste_share: float
-    optimizer: str
-    lr: float
-    trunk_lr: float
-    frozen_stride: int
-    momentum: float
-    weight_decay: float
-    schedule: str
-    warm_up: float
+    steps: Count
+    batch_size: Count
+    accumulate: Count
+    crop: Annotated[int, within(64, 2048)]
+    person_share: Share
+    decoy_share: Share
+    zoom: Annotated[float, within(1, 8)]
+    skew: Annotated[float, within(0, 0.5)]
+    jitter: Share
+    recolor_share: Share
+    paste_share: Share
+    optimizer: Literal["adamw", "sgd"]
+    lr: Amount
+    trunk_lr: Amount
+    frozen_stride: Whole
+    momentum: Annotated[float, within(0, 0.999)]
+    weight_decay: Amount
+    schedule: Literal["cosine", "constant"]
+    warm_up: Share
     average: bool
-    dice_weight: float
+    dice_weight: Amount
     anchor: bool
-    workers: int
+    workers: Whole
 
     @property
     def passes(self) -> int:
         return self.steps * self.accumulate
 
 
-@dataclass
+@_settings
 class SyntheticSettings:
     """Length and size of each scene. `frames` sets how finely one fixed story is sampled."""
 
-    frames: int = 40
-    width: int = 320
-    height: int = 240
-    seed: int = 0
+    frames: Whole = 40
+    width: Whole = 320
+    height: Whole = 240
+    seed: Whole = 0
 
 
-@dataclass
+@_settings
 class DataSettings:
     root: str | None
     color: str | None
     thermal: str | None
-    source: str | None
-    split: str | None
-    max_pairs: int
-    video_rate: float
-    train_frames: int
-    test_frames: int
+    source: Literal["synthetic", "vap"] | None
+    split: Literal["train", "val", "test"] | None
+    max_pairs: Count
+    video_rate: Annotated[float, within(0.001)]
+    train_frames: Count
+    test_frames: Count
     synthetic: SyntheticSettings
 
 
-@dataclass
+@_settings
 class SyncSettings:
     """Has defaults, so that files can be paired without a whole config."""
 
-    offset: float | None = None
-    drift: float = 0.0
-    max_offset: float = 30.0
-    tolerance: float | None = None
+    offset: Annotated[float, within(-1e10, 1e10)] | None = None
+    drift: Annotated[float, within(-0.9, 9)] = 0.0
+    max_offset: Annotated[float, within(0, 600)] = 30.0
+    tolerance: Amount | None = None
 
     def on_color_clock(self, thermal_seconds: Any) -> Any:
         return (thermal_seconds - (self.offset or 0)) / (1 + self.drift)
 
 
-@dataclass
+@_settings
 class RegionSettings:
-    threshold: float
-    min_area: float
-    otsu_mm: float
-    small_otsu_mm: float
-    step: float
-    flow_size: int
+    threshold: Annotated[float, within(0.5, 100)]
+    min_area: Annotated[float, within(1e-5, 1)]
+    otsu_mm: Annotated[float, within(10)]
+    small_otsu_mm: Annotated[float, within(10)]
+    step: Amount
+    flow_size: Annotated[int, within(32)]
 
 
-@dataclass
+@_settings
 class MixtureSettings:
-    components: list[int]
-    tolerances: list[float]
-    thresholds: list[float]
+    components: Some[Annotated[int, within(1, 1000)]]
+    tolerances: Some[Amount]
+    thresholds: Some[Annotated[float, within(-100, 100)]]
 
 
-@dataclass
+# For each learner, its parameters and the range of each. A whole number stays an int.
+_GRIDS = {
+    "random_forest": {"trees": within(1), "depth": within(1), "share": within(0.01, 1)},
+    "adaboost": {"stumps": within(1)},
+    "mlp": {"neurons": within(1)},
+    "svm_linear": {"c": within(1e-12)},
+    "svm_rbf": {"c": within(1e-12), "gamma": within(1e-12)},
+}
+
+
+def _schema_of(grids: Any) -> Any:
+    if not isinstance(grids, dict):
+        return Some[Annotated[Any, grids]]
+    keys = {key: _schema_of(value) for key, value in grids.items()}
+    return TypedDict("Grid", keys, total=False)  # type: ignore[operator]
+
+
+@_settings
 class BaselineSettings:
-    background_frames: int | None
-    object_overlap: float
-    subject_overlap: float
+    background_frames: Count | None
+    object_overlap: Share
+    subject_overlap: Share
     hog_svm: bool
     regions: RegionSettings
     mixtures: MixtureSettings
-    fusions: list[str]
-    grids: dict[str, dict[str, list[Any]]]
+    fusions: Some[Literal["random_forest", "adaboost", "mlp", "svm_linear", "svm_rbf"]]
+    grids: Annotated[dict[str, dict[str, list[Any]]], ValidateAs(_schema_of(_GRIDS), dict)]
 
 
-@dataclass
+@_settings
 class WandbSettings:
-    mode: str
+    mode: Literal["offline", "online", "disabled"]
     project: str
     media: bool
 
 
-@dataclass
+@_settings
 class RunSettings(PipelineSettings):
-    method: str
+    method: Literal["neural", "baseline", "compare"]
     run_dir: str | None
     checkpoint: str | None
     calibration: str | None
-    compare_seeds: list[str]
+    compare_seeds: list[Literal["background", "detector_sam", "fcn"]]
     overwrite: bool
-    rounds: int
-    random_seed: int
+    rounds: Whole
+    random_seed: Annotated[int, within(0, 2**32 - 1)]
     device: str
     cache_dir: str | None
     data: DataSettings
     sync: SyncSettings
-    seed: Any  # one of the three seed schemas, by its name
+    seed: Annotated[TeacherSettings, Field(discriminator="name")]
     pretrain: PretrainSettings | None
     train: TrainSettings
     baseline: BaselineSettings

@@ -9,10 +9,11 @@ from tqdm import tqdm
 from cosegnet.core.errors import UnreadableFileError
 from cosegnet.core.settings import DataSettings
 from cosegnet.core.threads import in_order, worker_count
-from cosegnet.data.io.images import ThermalReading, load_frame
+from cosegnet.data.io.images import load_frame
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.io.video import VideoFrame, frame_times
 from cosegnet.data.pairs import Pair, spread
+from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.method.ops.imaging import resize
 
 # Only this many pairs are opened for each that is wanted, however long the footage is.
@@ -27,10 +28,10 @@ def training_pairs(
     pairs: Sequence[Pair], settings: DataSettings, reader: PairReader, labelled: Container[Pair]
 ) -> list[Pair]:
     """The `labelled` pairs, and up to `max_pairs` in all that are fresh and not near copies."""
-    own = {pair for pair in pairs if pair in labelled}
+    always = {pair for pair in pairs if pair in labelled}
     others = list(_thinned((p for p in pairs if not p.is_stale), settings.video_rate))
-    others, room = [pair for pair in others if pair not in own], settings.max_pairs - len(own)
-    chosen = own.union(select_pairs(others, room, reader) if room > 0 else ())
+    others, room = [pair for pair in others if pair not in always], settings.max_pairs - len(always)
+    chosen = always.union(select_pairs(others, room, reader) if room > 0 else ())
     return [pair for pair in pairs if pair in chosen]
 
 
@@ -56,14 +57,14 @@ def select_pairs(pairs: Sequence[Pair], count: int, reader: PairReader) -> list[
     if len(pairs) <= count:
         return list(pairs)
     candidates = spread(pairs, _LOOKED_AT * count)
-    thumbnails = in_order(partial(_thumbnail, reader.thermal), candidates, worker_count())
+    thumbnails = in_order(partial(_thumbnail, reader.profile), candidates, worker_count())
     longest_gap = len(candidates) / (_STILL_SHARE * count)
     is_still: dict[int, bool] = {}
     seen: set[int] = set()
     last_index, last = 0, None
     for index, thumbnail in enumerate(tqdm(thumbnails, "choosing pairs", len(candidates))):
         if isinstance(thumbnail, UnreadableFileError):
-            reader.skip(thumbnail)
+            reader.skipped.add(thumbnail)
             continue
         unchanged = last is not None and _alike(thumbnail, last)
         if unchanged:
@@ -79,7 +80,7 @@ def select_pairs(pairs: Sequence[Pair], count: int, reader: PairReader) -> list[
     return [candidates[index] for index in sorted(chosen)]
 
 
-def _thumbnail(reading: ThermalReading, pair: Pair) -> np.ndarray | UnreadableFileError:
+def _thumbnail(reading: CameraProfile, pair: Pair) -> np.ndarray | UnreadableFileError:
     """From the thermal view, in which people show at any hour and light does not flicker."""
     try:
         frame = load_frame(pair.paths.thermal, "thermal", 4 * max(_THUMBNAIL), reading)

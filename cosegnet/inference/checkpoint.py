@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from cosegnet.core.arrays import Shape
 from cosegnet.core.constraints import validated
 from cosegnet.core.errors import InputError, first_line
@@ -58,7 +60,10 @@ class Checkpoint:
             # Whatever the file says, it does not get to name code.
             contents["settings"]["matcher"] |= _BUILT_IN_MATCHER
             settings = validated(PipelineSettings, contents["settings"])
-            network = CoSegNet(settings.network)
+            with torch.random.fork_rng(
+                devices=[]
+            ):  # the caller's random numbers go on as they were
+                network = CoSegNet(settings.network)
             network.load_state_dict(contents["weights"])
             rig = Rig(**contents["rig"]) if contents["rig"] else None
             trust = Trust(**contents["trust"]) if contents["trust"] else None

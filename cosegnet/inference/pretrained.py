@@ -9,7 +9,10 @@ from cosegnet.core.devices import pick_device
 from cosegnet.core.errors import InputError, first_line
 from cosegnet.core.hub import model_folder
 from cosegnet.core.settings import NetworkSettings, RunSettings
-from cosegnet.inference.pipeline import CoSegmenter
+from cosegnet.data.thermal.profile import CameraProfile
+from cosegnet.inference.pipeline import Pipeline
+from cosegnet.inference.rigs import RigChooser
+from cosegnet.inference.segmenter import CoSegmenter
 from cosegnet.method.network.model import CoSegNet
 
 
@@ -23,9 +26,19 @@ def starting_network(settings: NetworkSettings) -> CoSegNet:
         ) from None
 
 
-def segmenter_for_seeds(settings: RunSettings) -> CoSegmenter:
+def new_segmenter(settings: RunSettings, network: CoSegNet) -> CoSegmenter:
+    """A segmenter that has no rig yet, unless the settings name a calibration."""
+    pipeline, rigs = (
+        Pipeline.build(settings, network),
+        RigChooser(settings.matcher.rig == "estimate"),
+    )
+    profile = CameraProfile.from_settings(settings.thermal)
+    return CoSegmenter(settings, pipeline, rigs, profile).with_calibration(settings.calibration)
+
+
+def segmenter_for_teachers(settings: RunSettings) -> CoSegmenter:
     """Matching and fusion for a seed to stand in front of, with no trained network."""
     if settings.descriptor.name != "trunk":  # the network goes unused, so download nothing for it
         settings = replace(settings, network=replace(settings.network, weights=None))
     network = starting_network(settings.network).to(pick_device(settings.device)).eval()
-    return CoSegmenter.assemble(settings, network).with_calibration(settings.calibration)
+    return new_segmenter(settings, network)

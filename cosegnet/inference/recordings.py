@@ -1,5 +1,6 @@
 """Running the pipeline over many files, overlapping reading, computing and the caller's work."""
 
+import logging
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import batched, chain, groupby
 
@@ -9,42 +10,41 @@ from tqdm import tqdm
 from cosegnet.core.errors import UnreadableFileError, attempt
 from cosegnet.core.threads import in_order, worker_count
 from cosegnet.core.views import PersonModel, View, Views
-from cosegnet.data.io.images import Frame, ThermalReading, load_frame
+from cosegnet.data.io.images import Frame, load_frame
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.io.video import Source
 from cosegnet.data.pairs import ModelForPair, Pair, by_recording
-from cosegnet.data.thermal.polarity import checked_reading
+from cosegnet.data.thermal.polarity import estimate_polarity
+from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.inference.batching import batch_size
-from cosegnet.inference.pipeline import CoSegmenter
+from cosegnet.inference.rigs import RigChooser
 from cosegnet.inference.segmentation import Segmentation
+from cosegnet.inference.segmenter import CoSegmenter
 from cosegnet.method.matching.rig import Rig
 from cosegnet.method.matching.rig_estimation import RIG_PAIRS
-from cosegnet.training.distributed import ALONE, Team
+
+logger = logging.getLogger(__name__)
 
 
-def settle_polarity(reader: PairReader, segmenter: CoSegmenter, thermal: Sequence[Source]) -> None:
-    """Have `reader` turn the footage over if the network finds its people dark."""
+def profile_by_network(segmenter: CoSegmenter, thermal: Sequence[Source]) -> CameraProfile:
+    """The segmenter's profile, turned over if its network finds the people dark."""
 
-    def look(source: Source, reading: ThermalReading) -> tuple[np.ndarray, PersonModel]:
-        return load_frame(source, "thermal", reader.size, reading).image, segmenter.model
+    def look(source: Source, way: CameraProfile) -> tuple[np.ndarray, PersonModel]:
+        frame = load_frame(source, "thermal", segmenter.settings.size, way)
+        return frame.image, segmenter.pipeline.model
 
-    if reader.thermal.may_turn:
-        reader.thermal = checked_reading(reader.thermal, thermal, look)
+    return estimate_polarity(segmenter.profile, thermal, look)
 
 
-def footage_reader(segmenter: CoSegmenter, pairs: Sequence[Pair]) -> PairReader:
+def reader_for(segmenter: CoSegmenter, pairs: Sequence[Pair]) -> PairReader:
     """The reader for a trained model's pairs, of which at least one must be readable."""
-    reader = PairReader(segmenter.settings.size, segmenter.thermal_reading)
+    reader = PairReader(segmenter.settings.size, segmenter.profile)
     reader.require_readable(pairs)
-    settle_polarity(reader, segmenter, [pair.paths.thermal for pair in pairs])
-    return reader
+    return reader.with_profile(profile_by_network(segmenter, [p.paths.thermal for p in pairs]))
 
 
-def fitted_to_footage(
-    segmenter: CoSegmenter, reader: PairReader, pairs: Sequence[Pair]
-) -> CoSegmenter:
-    needed = 0 if segmenter.settings.matcher.rig == "resize" else RIG_PAIRS
-    return segmenter.fitted_to(reader.sample(pairs, needed))
+def fitted_rigs(rigs: RigChooser, reader: PairReader, pairs: Sequence[Pair]) -> RigChooser:
+    return rigs.fitted_to(reader.sample(pairs, RIG_PAIRS if rigs.is_used else 0))
 
 
 def segment_pairs(
@@ -52,20 +52,20 @@ def segment_pairs(
     reader: PairReader,
     pairs: Sequence[Pair],
     description: str | None,
-    seed_for: ModelForPair | None = None,
-    team: Team = ALONE,
+    teacher_for: ModelForPair | None = None,
+    share: Sequence[Pair] | None = None,
 ) -> Iterator[tuple[Pair, Segmentation]]:
-    """Segment each readable pair. With `seed_for`, a seed stands in for the segmenter's model.
+    """Segment each readable pair. With `teacher_for`, a teacher stands in for the network.
 
-    In a `team`, this process gets only its share, with the rig that the whole recording gives.
+    Given a `share` of the pairs, only those are segmented, with the rig that all of them give.
     """
     recordings = by_recording(pairs)
-    share = team.share(pairs)
+    share = pairs if share is None else share
     segmentations = chain.from_iterable(
-        _segment_recording(segmenter, reader, recordings[name], part, seed_for)
+        _segment_recording(segmenter, reader, recordings[name], part, teacher_for)
         for name, part in by_recording(share).items()
     )
-    return _with_progress(segmentations, len(share), description if team.leads else None, "pair")
+    return _with_progress(segmentations, len(share), description, "pair")
 
 
 def segment_images(
@@ -78,7 +78,7 @@ def segment_images(
         return frame.image.shape, frame
 
     def segment(_: Hashable, frames: list[Frame]) -> list[tuple[Frame, np.ndarray]]:
-        return list(zip(frames, segmenter.segment_alone(frames, view), strict=True))
+        return list(zip(frames, segmenter.pipeline.segment_alone(frames, view), strict=True))
 
     results = _stream(segmenter, reader, images, load, segment, _segmenting_threads(segmenter))
     return _with_progress(results, len(images), "predicting", "image")
@@ -89,23 +89,23 @@ def _segment_recording(
     reader: PairReader,
     recording: Sequence[Pair],
     pairs: Sequence[Pair],
-    seed_for: ModelForPair | None,
+    teacher_for: ModelForPair | None,
 ) -> Iterator[tuple[Pair, Segmentation]]:
-    fitted = fitted_to_footage(segmenter, reader, recording) if len(recording) > 1 else segmenter
+    rigs = fitted_rigs(segmenter.rigs, reader, recording) if len(recording) > 1 else segmenter.rigs
 
     def load(pair: Pair) -> tuple[tuple[Rig, Hashable], tuple[Pair, Views[Frame]]]:
         frames = reader.load(pair)
-        return (fitted.rig_for(frames), frames.map(lambda frame: frame.image.shape)), (pair, frames)
+        return (rigs.rig_for(frames), frames.map(lambda frame: frame.image.shape)), (pair, frames)
 
     def segment(
         kind: tuple[Rig, Hashable], batch: list[tuple[Pair, Views[Frame]]]
     ) -> list[Segmentation]:
-        seeds = [seed_for(pair) for pair, _ in batch] if seed_for else []
-        return fitted.segment([frames for _, frames in batch], kind[0], seeds)
+        teachers = [teacher_for(pair) for pair, _ in batch] if teacher_for else []
+        return segmenter.pipeline.segment([frames for _, frames in batch], kind[0], teachers)
 
-    # Seeds are large, so they work on one pair at a time.
-    threads = 0 if seed_for else _segmenting_threads(fitted)
-    return _stream(fitted, reader, pairs, load, segment, threads)
+    # Teachers are large, so they work on one pair at a time.
+    threads = 0 if teacher_for else _segmenting_threads(segmenter)
+    return _stream(segmenter, reader, pairs, load, segment, threads)
 
 
 def _stream[Item, Kind: Hashable, Loaded, Output](
@@ -117,7 +117,7 @@ def _stream[Item, Kind: Hashable, Loaded, Output](
     threads: int,
 ) -> Iterator[tuple[Item, Output]]:
     """Load the items and segment them, in order, in batches of neighbours of one kind."""
-    size = batch_size(segmenter.batch_device, segmenter.settings.size)
+    size = batch_size(segmenter.pipeline.batch_device, segmenter.settings.size)
 
     def try_to_load(item: Item) -> tuple[Kind, Loaded, Item] | UnreadableFileError:
         return attempt(lambda: (*load(item), item), UnreadableFileError)
@@ -125,7 +125,7 @@ def _stream[Item, Kind: Hashable, Loaded, Output](
     def readable() -> Iterator[tuple[Kind, Loaded, Item]]:
         for loaded in in_order(try_to_load, items, worker_count(), ahead=size):
             if isinstance(loaded, UnreadableFileError):
-                reader.skip(loaded)
+                reader.skipped.add(loaded)
             else:
                 yield loaded
 
@@ -144,10 +144,12 @@ def _stream[Item, Kind: Hashable, Loaded, Output](
 def _segmenting_threads(segmenter: CoSegmenter) -> int:
     if segmenter.settings.matcher._target_:  # somebody else's matcher may not expect threads
         return 0
-    return 1 if segmenter.batch_device else worker_count()
+    return 1 if segmenter.pipeline.batch_device else worker_count()
 
 
 def _with_progress[Output](
     results: Iterator[Output], total: int, description: str | None, unit: str
 ) -> Iterator[Output]:
-    yield from tqdm(results, description, total, unit=unit, mininterval=1, disable=not description)
+    # Of several processes, all but the first are told to log only errors.
+    is_quiet = not (description and logger.isEnabledFor(logging.WARNING))
+    yield from tqdm(results, description, total, unit=unit, mininterval=1, disable=is_quiet)

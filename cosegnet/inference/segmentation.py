@@ -55,10 +55,10 @@ class Segmentation:
         return resize(self.valid[view] * np.uint8(255), self.frames[view].full_shape) > 127
 
     @cached_property
-    def own_masks(self) -> Views[np.ndarray]:
+    def unfused_masks(self) -> Views[np.ndarray]:
         """What each view finds by itself, on the colour grid, where the flow is valid."""
-        guesses = on_grid_of("color", self.unfused, self.flows.color)
-        return guesses.map(lambda guess: (guess > 0.5) & self.valid.color)
+        unfused = on_grid_of("color", self.unfused, self.flows.color)
+        return unfused.map(lambda guess: (guess > 0.5) & self.valid.color)
 
     def result(self) -> Result:
         probabilities = each_view(self.full_probability)

@@ -1,7 +1,6 @@
 """Choosing, while the pairs pass by, the ones that a person gets to see."""
 
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 
 from cosegnet.data.io.decoding import write_image
@@ -9,7 +8,6 @@ from cosegnet.data.pairs import Pair, spread
 from cosegnet.inference.segmentation import Segmentation
 from cosegnet.results.pictures import pair_picture
 from cosegnet.results.samples import NO_TRUTHS, Sample, Truths
-from cosegnet.training.distributed import Team
 
 _KEPT = 4
 
@@ -22,28 +20,27 @@ class Gallery:
         # A recording often begins and ends with nobody in view.
         self._wanted = set(spread(pictured[1:-1] or pictured, _KEPT))
         self._pictured, self._overlays = set(pictured), overlays
-        self._regular: list[Sample] = []
-        self._worst: list[Sample] = []
+        self.regular: list[Sample] = []
+        self.worst: list[Sample] = []
 
     def add(
         self, pair: Pair, found: Segmentation, error: float | None, truths: Truths = NO_TRUTHS
     ) -> None:
         error = error or 0.0
-        is_bad = error > (self._worst[-1].error if len(self._worst) == _KEPT else 0)
+        is_bad = error > (self.worst[-1].error if len(self.worst) == _KEPT else 0)
         if not (is_bad or pair in self._pictured):
             return
         sample = Sample.of(pair.name, error, found, truths)
         if pair in self._pictured:
             write_image(self._overlays / f"{pair.name}.jpg", pair_picture(sample))
         if pair in self._wanted:
-            self._regular.append(sample)
+            self.regular.append(sample)
         if is_bad:
-            self._worst = _worst_of([*self._worst, sample])
+            self.worst = _worst_of([*self.worst, sample])
 
-    def kept(self, team: Team) -> tuple[list[Sample], list[Sample]]:
-        """The whole team's regular samples, and its worst."""
-        regular, worst = zip(*team.gather(lambda: (self._regular, self._worst)), strict=True)
-        return [*chain(*regular)], _worst_of([*chain(*worst)])
+    def extend(self, other: Gallery) -> None:
+        self.regular += other.regular
+        self.worst = _worst_of(self.worst + other.worst)
 
 
 def _worst_of(samples: list[Sample]) -> list[Sample]:

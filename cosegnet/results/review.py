@@ -18,7 +18,7 @@ class Review:
     _rows: list[tuple[float, Pair, list[float]]] = field(default_factory=list)
 
     def add(self, pair: Pair, segmentation: Segmentation) -> None:
-        color, thermal = segmentation.own_masks
+        color, thermal = segmentation.unfused_masks
         masks = color & ~thermal, thermal & ~color, color & thermal
         shares = [100 * np.count_nonzero(mask) / mask.size for mask in masks]
         self._rows.append((mismatch(color, thermal), pair, shares))

@@ -20,7 +20,6 @@ from cosegnet.method.matching.warping import warp
 from cosegnet.results.gallery import Gallery
 from cosegnet.results.metrics import Overlap, mismatch
 from cosegnet.results.samples import Truths
-from cosegnet.training.distributed import ALONE, Team
 
 Scores = dict[str, Any]
 
@@ -78,27 +77,17 @@ def score(
     scored: Sequence[ScoredPair],
     reader: PairReader,
     gallery: Gallery | None = None,
-    team: Team = ALONE,
-) -> Scores:
-    """Person IoU in percent, as `docs/files.md` lays out, over all the `team`'s segmentations."""
-    mask_paths = {item.pair: item.masks for item in scored}
-
-    def score_share() -> tuple[Scorer, list[str]]:
-        scorer = Scorer()
-        for pair, segmentation in segmentations:
-            truths = Views(
-                *map(partial(_truth, reader), mask_paths[pair], segmentation.frames, strict=True)
-            )
-            error = scorer.add(segmentation, truths)
-            if gallery:
-                gallery.add(pair, segmentation, error, truths)
-        return scorer, reader.skipped
-
-    total = Scorer()
-    for scorer, skipped in team.gather(score_share):
-        total.extend(scorer)
-        reader.skip_named(skipped)
-    return total.scores()
+) -> Scorer:
+    """Compare each segmentation with its true masks; `docs/files.md` lays out the scores."""
+    mask_paths, scorer = {item.pair: item.masks for item in scored}, Scorer()
+    for pair, segmentation in segmentations:
+        truths = Views(
+            *map(partial(_truth, reader), mask_paths[pair], segmentation.frames, strict=True)
+        )
+        error = scorer.add(segmentation, truths)
+        if gallery:
+            gallery.add(pair, segmentation, error, truths)
+    return scorer
 
 
 def score_table(scores: Scores) -> str:
@@ -114,5 +103,5 @@ def _truth(reader: PairReader, path: Path | None, frame: Frame) -> np.ndarray | 
     try:
         return read_instances(path, frame.full_shape) > 0
     except UnreadableFileError as error:
-        reader.skip(error)
+        reader.skipped.add(error)
         return None

@@ -1,4 +1,4 @@
-"""The processes that `torchrun` started for one job. Without it, the team is this process alone."""
+"""The processes that `torchrun` started for one job. Without it, the world is this one process."""
 
 import logging
 import os
@@ -6,21 +6,27 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, cast
+from itertools import chain
+from typing import Any, Protocol, Self, cast
 
 import torch
 from torch import Tensor, distributed
 
 from cosegnet.core.devices import pick_device
 from cosegnet.core.errors import InputError, attempt, unwrapped
+from cosegnet.data.io.skipped import SkippedFiles
 
 # One process may wait hours for another's download or seeds. A dead one is noticed at once.
 _PATIENCE = timedelta(days=2)
 _SHARED_ERRORS = (InputError, OSError)
 
 
+class _Mergeable(Protocol):
+    def extend(self, other: Self) -> None: ...
+
+
 @dataclass(frozen=True)
-class Team:
+class World:
     """Every process must make the same calls in the same order.
 
     Bad input that one of them meets in `work` is raised in all of them.
@@ -54,6 +60,17 @@ class Team:
         distributed.all_gather_object(outcomes, attempt(work, _SHARED_ERRORS), self.group)
         return [unwrapped(outcome) for outcome in outcomes]
 
+    def merged[T: _Mergeable](self, work: Callable[[], T]) -> T:
+        """Each process works, and gets the first result extended by all the others."""
+        first, *others = self.gather(work)
+        for other in others:
+            first.extend(other)
+        return first
+
+    def pool(self, skipped: SkippedFiles) -> None:
+        """Let every process know of the files that any has skipped."""
+        skipped.add(*chain(*self.gather(lambda: list(skipped))))
+
     def on_leader[T](self, work: Callable[[], T]) -> T:
         """Only the leader works, and all get the result."""
         if self.size == 1:
@@ -77,13 +94,10 @@ class Team:
         return results[0]
 
 
-ALONE = Team(torch.device("cpu"))
-
-
 @contextmanager
-def joined_team(device_name: str) -> Iterator[Team]:
+def joined_world(device_name: str) -> Iterator[World]:
     if not distributed.is_torchelastic_launched() or os.environ["WORLD_SIZE"] == "1":
-        yield Team(pick_device(device_name))
+        yield World(pick_device(device_name))
         return
     names = "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"
     rank, size, local_rank, local_size = (int(os.environ[name]) for name in names)
@@ -96,9 +110,9 @@ def joined_team(device_name: str) -> Iterator[Team]:
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         group = distributed.new_group(backend="gloo", timeout=_PATIENCE)
-        team = Team(device, rank, size, local_rank, local_size, group)
-        if len(set(team.gather(lambda: (local_size, device.type)))) > 1:
+        world = World(device, rank, size, local_rank, local_size, group)
+        if len(set(world.gather(lambda: (local_size, device.type)))) > 1:
             raise InputError("every machine needs the same --nproc-per-node and kind of device")
-        yield team
+        yield world
     finally:
         distributed.destroy_process_group()

@@ -14,7 +14,7 @@ from cosegnet.core.settings import RunSettings
 from cosegnet.core.views import VIEWS
 from cosegnet.data.pairs import ModelForPair
 from cosegnet.method.network.model import CoSegNet
-from cosegnet.training.fit.averaging import Learner
+from cosegnet.training.fit.averaging import AveragedModel
 from cosegnet.training.loop import OuterLoop
 
 # Measured: a round's 16-bit PNGs for one view, over that view's pixels.
@@ -31,27 +31,29 @@ def estimate_run(loop: OuterLoop, rounds_done: int) -> tuple[float, float]:
     readable = loop.reader.readable(random.sample(dataset.train, len(dataset.train)))
     first = next(readable)
     second = next(readable, first)
-    visited = (len(dataset.train) + len(dataset.scored)) / loop.team.size
+    visited = (len(dataset.train) + len(dataset.scored)) / loop.world.size
 
-    def seconds_a_pair(seed_for: ModelForPair | None) -> float:
+    def seconds_a_pair(teacher_for: ModelForPair | None) -> float:
         # The first pair also loads the models and compiles the kernels.
         for pair, timed in (first, second):
-            seeds, start = [seed_for(pair)] if seed_for else [], time.monotonic()
-            segmenter.segment([timed], segmenter.rig or segmenter.rig_for(timed), seeds)
+            teachers, start = [teacher_for(pair)] if teacher_for else [], time.monotonic()
+            segmenter.pipeline.segment(
+                [timed], segmenter.rigs.rig or segmenter.rigs.rig_for(timed), teachers
+            )
         return time.monotonic() - start
 
     seconds, left = 0.0, settings.rounds + 1 - rounds_done
     pixels = sum(len(frame.image) * frame.image.shape[1] for frame in second[1])
     size = left * pixels * (len(dataset.train) * _BYTES_A_PIXEL + _SAMPLE_BYTES_A_PIXEL)
     if not rounds_done:
-        seconds += visited * seconds_a_pair(loop.inputs.training_seed)
+        seconds += visited * seconds_a_pair(loop.inputs.training_teacher)
     if trainings := min(left, settings.rounds):
         seconds += trainings * visited * seconds_a_pair(None)
-        trial = Learner(deepcopy(loop.learner.student), False, loop.learner.is_pretrained)
+        trial = AveragedModel(deepcopy(loop.averaged.student), False, loop.averaged.is_pretrained)
         network, train = trial.start_training(settings.train.frozen_stride), settings.train
-        one_pass = partial(_blank_pass, network, train.batch_size // loop.team.size, train.crop)
+        one_pass = partial(_blank_pass, network, train.batch_size // loop.world.size, train.crop)
         seconds += trainings * train.passes * _seconds(one_pass)
-        model = sum(value.nbytes for value in loop.learner.network.state_dict().values())
+        model = sum(value.nbytes for value in loop.averaged.network.state_dict().values())
         size += (trainings + 1 + _SNAPSHOT_IN_MODELS) * model
     return seconds, size
 

@@ -19,10 +19,10 @@ from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import Dataset, ModelForPair, Pair, spread
 from cosegnet.data.selection import training_pairs
 from cosegnet.data.sources import data_root
-from cosegnet.data.thermal.polarity import reading_for
+from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.inference.checkpoint import Cameras
-from cosegnet.inference.teachers.factory import Seeds
-from cosegnet.inference.teachers.user.labels import OwnLabels
+from cosegnet.inference.teachers.factory import Teachers
+from cosegnet.inference.teachers.user.labels import UserLabels
 
 logger = logging.getLogger(__name__)
 
@@ -33,43 +33,47 @@ _MOST_SCORED = 2000
 
 @dataclass(frozen=True)
 class Inputs:
+    settings: RunSettings  # with `thermal.scale` filled in
     dataset: Dataset  # only the pairs that were chosen
     reader: PairReader
     cameras: Cameras
-    own: OwnLabels
-    training_seed: ModelForPair
-    scoring_seed: ModelForPair
+    user_labels: UserLabels
+    training_teacher: ModelForPair
+    scoring_teacher: ModelForPair
 
 
 def gather_inputs(settings: RunSettings, device: torch.device, outputs: Sequence[Path]) -> Inputs:
-    """Checks them all, and fills in `settings.thermal.scale` if it is open."""
+    """Find and check them all, and settle the camera profile."""
     root = data_root(settings.data, cache_folder(settings.cache_dir))
     pairer = Pairer.for_run(settings, settings.thermal.palette)
-    footage = training_set(root, settings.data.train_frames, settings.data.test_frames, pairer)
-    check_apart([*footage.places, settings.seed.path, settings.calibration], outputs)
-    reader = PairReader(settings.size, reading_for(settings.thermal))
-    reader.skip(*pairer.unreadable)
-    shapes = _usual_shapes(footage.train, reader)
+    found = training_set(root, settings.data.train_frames, settings.data.test_frames, pairer)
+    check_apart([*found.places, settings.seed.path, settings.calibration], outputs)
+    reader = PairReader(settings.size, CameraProfile.from_settings(settings.thermal))
+    reader.skipped.add(*pairer.unreadable)
+    shapes = _usual_shapes(found.train, reader)
     if settings.thermal.scale is None:
         enlarged = _MOST_ENLARGED * max(shapes.thermal) / settings.size
-        settings.thermal.scale = min(max(enlarged, _LEAST_SCALE), 1)
-        reader.thermal = reading_for(settings.thermal)
-    own = OwnLabels.find(settings.seed, footage.train, reader)
-    seeds = Seeds(settings.seed, settings.cache_dir, device)
-    seeds.settle_polarity(footage.train, reader, own)
-    pairs = training_pairs(footage.train, settings.data, reader, own)
+        thermal = replace(settings.thermal, scale=min(max(enlarged, _LEAST_SCALE), 1))
+        settings = replace(settings, thermal=thermal)
+        reader = reader.with_profile(CameraProfile.from_settings(thermal))
+    user_labels = UserLabels.find(settings.seed, found.train, reader)
+    teachers = Teachers(settings.seed, settings.cache_dir, device)
+    reader = reader.with_profile(teachers.profile_of(found.train, reader, user_labels))
+    pairs = training_pairs(found.train, settings.data, reader, user_labels)
     reader.require_readable(pairs)
-    scored = footage.scored if footage.is_vap else spread(footage.scored, _MOST_SCORED)
-    if seen := sum(item.pair in own for item in scored):
+    scored = found.scored if found.is_vap else spread(found.scored, _MOST_SCORED)
+    if seen := sum(item.pair in user_labels for item in scored):
         logger.warning("%d scored pairs have labels in seed.path, which flatters them", seen)
     # A background is learned from all the footage: the chosen pairs are mostly occupied.
-    training_seed = seeds.for_footage(footage.train, reader, own)
-    scoring_seed = seeds.for_footage(footage.scored_among, reader)
+    training_teacher = teachers.for_pairs(found.train, reader, user_labels)
+    scoring_teacher = teachers.for_pairs(found.scored_among, reader)
     if scored:  # any download fails now, not after the first hour
-        scoring_seed(scored[0].pair)
-    cameras = Cameras(shapes.color, shapes.thermal, reader.thermal.black_hot)
-    dataset = replace(footage, train=pairs, scored=scored)
-    return Inputs(dataset, reader, cameras, own, training_seed, scoring_seed)
+        scoring_teacher(scored[0].pair)
+    cameras = Cameras(shapes.color, shapes.thermal, reader.profile.black_hot)
+    dataset = replace(found, train=pairs, scored=scored)
+    return Inputs(
+        settings, dataset, reader, cameras, user_labels, training_teacher, scoring_teacher
+    )
 
 
 def _usual_shapes(pairs: Sequence[Pair], reader: PairReader) -> Views[Shape]:

@@ -7,15 +7,13 @@ import numpy as np
 
 from cosegnet.core.views import VIEWS, Views, each_view
 from cosegnet.data.io.decoding import write_mask
-from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairs import Pair
 from cosegnet.inference.segmentation import Segmentation
-from cosegnet.inference.teachers.user.labels import OwnLabels
+from cosegnet.inference.teachers.user.labels import UserLabels
 from cosegnet.results.gallery import Gallery
 from cosegnet.results.metrics import Overlap, mismatch
 from cosegnet.results.review import Review
 from cosegnet.training.collapse import Recall
-from cosegnet.training.distributed import Team
 from cosegnet.training.labels import anchored_label, seed_label, votes
 from cosegnet.training.runs.folder import RunFolder
 
@@ -25,15 +23,18 @@ class Signals:
     """Signs of a round's quality that need no masks, in percent; `docs/files.md` defines them."""
 
     recall: Recall = field(default_factory=Recall)
+    review: Review = field(default_factory=Review)
     _views: Overlap = field(default_factory=Overlap)
     _valid_shares: list[float] = field(default_factory=list)
 
-    def add(self, segmentation: Segmentation) -> None:
-        self._views.add(*segmentation.own_masks)
+    def add(self, pair: Pair, segmentation: Segmentation) -> None:
+        self.review.add(pair, segmentation)
+        self._views.add(*segmentation.unfused_masks)
         self._valid_shares.append(segmentation.valid.color.mean())
 
     def extend(self, other: Signals) -> None:
         self.recall.extend(other.recall)
+        self.review.extend(other.review)
         self._views.extend(other._views)
         self._valid_shares += other._valid_shares
 
@@ -50,43 +51,27 @@ class Signals:
 class Relabeller:
     folder: RunFolder
     number: int
-    own: OwnLabels
+    user_labels: UserLabels
     anchor: bool
 
     def store_all(
-        self,
-        found: Iterable[tuple[Pair, Segmentation]],
-        gallery: Gallery | None,
-        reader: PairReader,
-        team: Team,
+        self, found: Iterable[tuple[Pair, Segmentation]], gallery: Gallery | None
     ) -> Signals:
-        """`found` is this process's share, and the signals are the whole team's."""
-
-        def store_share() -> tuple[Signals, Review, list[str]]:
-            signals, review = Signals(), Review()
-            for pair, segmentation in found:
-                self.store(pair, imposed := self.own.imposed(pair, segmentation))
-                signals.add(segmentation)
-                if self.number:
-                    taught = self.folder.round(self.number - 1).labels.read(pair.name)
-                    signals.recall.add(taught, segmentation.fused)
-                review.add(pair, segmentation)
-                if gallery:
-                    gallery.add(pair, imposed, mismatch(*segmentation.own_masks))
-            return signals, review, reader.skipped
-
-        signals, review = Signals(), Review()
-        for their_signals, their_review, skipped in team.gather(store_share):
-            signals.extend(their_signals)
-            review.extend(their_review)
-            reader.skip_named(skipped)
-        team.on_leader(lambda: review.write(self.folder.round(self.number).review))
+        signals = Signals()
+        for pair, segmentation in found:
+            self.store(pair, imposed := self.user_labels.imposed(pair, segmentation))
+            signals.add(pair, segmentation)
+            if self.number:
+                taught = self.folder.round(self.number - 1).labels.read(pair.name)
+                signals.recall.add(taught, segmentation.fused)
+            if gallery:
+                gallery.add(pair, imposed, mismatch(*segmentation.unfused_masks))
         return signals
 
     def store(self, pair: Pair, segmentation: Segmentation) -> None:
         to, name = self.folder.round(self.number), pair.name
-        to.labels.write(name, self.own.limited(pair, self._labels(name, segmentation)))
-        to.guesses.write(name, segmentation.unfused)
+        to.labels.write(name, self.user_labels.limited(pair, self._labels(name, segmentation)))
+        to.unfused.write(name, segmentation.unfused)
         for view in VIEWS:
             write_mask(to.masks / view / f"{name}.png", segmentation.full_mask(view))
 

@@ -4,6 +4,7 @@ import logging
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
 from cosegnet.core.config import preset_name
@@ -13,7 +14,7 @@ from cosegnet.core.settings import RunSettings
 from cosegnet.results.rounds import RoundRecord
 from cosegnet.results.scoring import score_table
 from cosegnet.training.collapse import CollapseError
-from cosegnet.training.distributed import Team
+from cosegnet.training.distributed import World
 from cosegnet.training.estimate import estimate_run, network_seconds
 from cosegnet.training.inputs import gather_inputs
 from cosegnet.training.labels import LabelStore
@@ -22,41 +23,41 @@ from cosegnet.training.runs import resume
 from cosegnet.training.runs.folder import RunFolder
 from cosegnet.training.runs.identity import Identity
 from cosegnet.training.runs.tracking import Tracker, check_tracking
-from cosegnet.training.start import adopt_checkpoint, first_learner
+from cosegnet.training.start import adopt_checkpoint, starting_model
 
 logger = logging.getLogger(__name__)
 
 
-def train(settings: RunSettings, overrides: Sequence[str], team: Team) -> list[str]:
+def train(settings: RunSettings, overrides: Sequence[str], world: World) -> list[str]:
     """Run the whole method. Returns a message for each file that had to be skipped."""
     if settings.data.split:
         raise InputError("data.split is a setting of evaluate, not of train")
-    if settings.train.batch_size < team.size:
-        raise InputError(f"train.batch_size must be at least the {team.size} processes sharing it")
-    adopted = adopt_checkpoint(settings, overrides)
-    named = team.on_leader(lambda: resume.named_folder(settings))
-    team.on_leader(lambda: check_tracking(settings))
-    if team.device.type == "cpu" and preset_name(overrides) == "vap_iter4":
-        team.on_leader(lambda: _warn_of_cpu_time(settings, named))
+    if settings.train.batch_size < world.size:
+        raise InputError(f"train.batch_size must be at least the {world.size} processes sharing it")
+    settings, adopted = adopt_checkpoint(settings, overrides)
+    named = world.on_leader(lambda: resume.named_folder(settings))
+    world.on_leader(lambda: check_tracking(settings))
+    if world.device.type == "cpu" and preset_name(overrides) == "vap_iter4":
+        world.on_leader(lambda: _warn_of_cpu_time(settings, named))
 
     def prepare() -> OuterLoop:
-        inputs = gather_inputs(settings, team.device, named.entries)
-        return OuterLoop(settings, inputs, first_learner(settings, adopted, team.device), team)
+        inputs = gather_inputs(settings, world.device, named.entries)
+        return OuterLoop(inputs, starting_model(settings, adopted, world.device), world)
 
-    loop = team.one_first(prepare)
-    identity = _shared_identity(loop)
-    folder = team.on_leader(lambda: resume.chosen_folder(named, settings, identity))
+    loop = world.one_first(prepare)
+    settings, identity = loop.settings, _shared_identity(loop)
+    folder = world.on_leader(lambda: resume.chosen_folder(named, settings, identity))
     # Its trial also shows up a broken seed or matcher while any earlier run is still whole.
-    cost = team.on_leader(lambda: estimate_run(loop, _rounds_done(settings, folder)))
+    cost = world.on_leader(lambda: estimate_run(loop, _rounds_done(settings, folder)))
     with ExitStack() as locks:
-        identity = team.on_leader(lambda: resume.begin(folder, settings, identity, locks))
+        identity = world.on_leader(lambda: resume.begin(folder, settings, identity, locks))
         # Listed, since a network file system may remember that the file was not there.
-        if not all(team.gather(lambda: folder.config in folder.path.glob("*.yaml"))):
+        if not all(world.gather(lambda: folder.config in folder.path.glob("*.yaml"))):
             raise InputError(f"run_dir: {folder.path} must be on storage that all machines share")
-        records, _ = team.on_leader(folder.results)
+        records, _ = world.on_leader(folder.results)
         _announce(loop, folder, len(records), cost)
         _finish_rounds(loop, folder, records, identity)
-    if not team.leads:
+    if not world.leads:
         return []
     if settings.rounds:
         print(f"model: {folder.checkpoint}")
@@ -80,7 +81,7 @@ def _warn_of_cpu_time(settings: RunSettings, folder: RunFolder) -> None:
 
 
 def _shared_identity(loop: OuterLoop) -> Identity:
-    first, *others = loop.team.gather(lambda: Identity.of(loop.settings, loop.inputs))
+    first, *others = loop.world.gather(lambda: Identity.of(loop.settings, loop.inputs))
     for rank, other in enumerate(others, 1):
         if changes := other.changes_since(first):
             raise InputError(f"process {rank} sees other data than process 0: {changes[0]}")
@@ -91,7 +92,7 @@ def _check_no_outage(loop: OuterLoop, labelled: LabelStore, identity: Identity) 
     """Skipping is for damaged files. A round that missed sound ones must not count."""
     missed = [pair for pair in loop.inputs.dataset.train if pair.name not in labelled]
     faults = [f"{pair.name} was out of reach" for pair, _ in loop.reader.readable(missed)]
-    if loop.reader.skipped:
+    if any(loop.reader.skipped):
         faults += Identity.of(loop.settings, loop.inputs).changes_since(identity)
     if faults:
         raise InputError(
@@ -113,27 +114,27 @@ def _announce(loop: OuterLoop, folder: RunFolder, done: int, cost: tuple[float, 
 def _finish_rounds(
     loop: OuterLoop, folder: RunFolder, records: list[RoundRecord], identity: Identity
 ) -> None:
-    settings, team, tracker = loop.settings, loop.team, Tracker(loop.settings, folder)
+    settings, world, tracker = loop.settings, loop.world, Tracker(loop.settings, folder)
 
     def commit() -> None:
         last = records[-1]
         _check_no_outage(loop, folder.round(last.round).labels, identity)
-        folder.commit(records, loop.reader.skipped)
+        folder.commit(records, list(loop.reader.skipped))
         print(f"round {last.round}: The two views agree at an IoU of {last.agreement:.1f}.")
         if last.scores:
             print(score_table(last.scores), flush=True)
         tracker.log_round(last)
 
-    loop.reader.spool, failed = folder.spool, True
+    loop.reader, failed = replace(loop.reader, frame_cache=folder.frame_cache), True
     try:
-        team.on_leader(lambda: tracker.start(identity.run_id, records))
+        world.on_leader(lambda: tracker.start(identity.run_id, records))
         for number in range(len(records), settings.rounds + 1):
             records.append(loop.run_round(folder, number, partial(tracker.log_losses, number)))
-            team.on_leader(commit)
+            world.on_leader(commit)
         tracker.log_model(settings.rounds)
         failed = False
     except CollapseError as error:
-        if team.leads:
+        if world.leads:
             folder.round(len(records)).clear_results()
         kept = f"round {len(records) - 1}" if len(records) > 1 else "the seed's masks"
         raise CollapseError(
@@ -141,6 +142,6 @@ def _finish_rounds(
             f"{folder.path} keeps {kept}"
         ) from None
     finally:
-        if team.leads:
-            shutil.rmtree(folder.spool, ignore_errors=True)
+        if world.leads:
+            shutil.rmtree(folder.frame_cache, ignore_errors=True)
         tracker.finish(failed)

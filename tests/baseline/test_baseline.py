@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from cosegnet.baseline import extraction, protocol
-from cosegnet.baseline.comparison.methods import Contest
+from cosegnet.baseline.comparison.methods import Comparison
 from cosegnet.baseline.scenes import load_scenes
 from cosegnet.baseline.storage import Baseline
 from cosegnet.baseline.store import Store
@@ -14,7 +14,7 @@ from cosegnet.core.config import run_settings
 from cosegnet.core.errors import InputError
 from cosegnet.data.io.decoding import read_mask, read_pixels, write_image
 from cosegnet.data.io.reader import PairReader
-from cosegnet.data.thermal.polarity import reading_for
+from cosegnet.data.thermal.profile import CameraProfile
 from tests.support import QUICK_BASELINE, error_line, pooled_iou, predict, read_json, touch
 
 
@@ -88,7 +88,7 @@ def test_black_hot_footage_is_described_as_white_hot(root, black_hot, tmp_path):
     def heat(data, *overrides):
         settings, scene = run_settings(overrides), load_scenes(data, None, None)[0]
         few = replace(scene, masks=dict(list(scene.masks.items())[6:9]))
-        reader = PairReader(settings.size, reading_for(settings.thermal))
+        reader = PairReader(settings.size, CameraProfile.from_settings(settings.thermal))
         return Store.build([few], settings.baseline, reader, tmp_path).samples.descriptors["hiog"]
 
     assert np.array_equal(heat(black_hot), heat(root))
@@ -170,8 +170,8 @@ def test_the_comparisons_seeds_turn_black_hot_footage_over(black_hot):
     def thermal_masks(polarity):
         quick = "seed=background", "compare_seeds=[background]", "size=96", "matcher.rig=resize"
         settings = run_settings([*quick, f"thermal.polarity={polarity}"])
-        reader = PairReader(settings.size, reading_for(settings.thermal))
-        _, alone, fused, *_ = Contest(settings, black_hot, pairs, reader, None).methods()
+        reader = PairReader(settings.size, CameraProfile.from_settings(settings.thermal))
+        _, alone, fused, *_ = Comparison(settings, black_hot, pairs, reader, None).methods()
         return np.array([[masks.thermal for _, masks in one.masks()] for one in (alone, fused)])
 
     found, right, wrong = map(thermal_masks, ("auto", "black_hot", "white_hot"))

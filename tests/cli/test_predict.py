@@ -109,7 +109,7 @@ def test_a_checkpoint_cannot_name_code(model, tmp_path):
     contents = torch.load(model, weights_only=True)
     contents["settings"]["matcher"]["_target_"] = "tests.support.ConstantFlow"
     torch.save(contents, tmp_path / "edited.ckpt")
-    assert type(CoSegmenter.load(tmp_path / "edited.ckpt").matcher).__name__ == "SiftFlow"
+    assert type(CoSegmenter.load(tmp_path / "edited.ckpt").pipeline.matcher).__name__ == "SiftFlow"
 
 
 def test_damaged_foreign_and_newer_checkpoints_are_named(model, tmp_path):

@@ -1,13 +1,14 @@
 """Accuracy on real recordings. These tests download the default seed's weights."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
 
-from cosegnet import CoSegmenter, InputError
+from cosegnet import InputError
 from cosegnet.baseline.background import DepthBackground
 from cosegnet.baseline.regions import find_regions
 from cosegnet.cli import main
@@ -15,12 +16,15 @@ from cosegnet.core.config import run_settings
 from cosegnet.core.views import VIEWS, Views
 from cosegnet.data.io.decoding import read_mask, read_pixels
 from cosegnet.data.io.depth import read_depth
-from cosegnet.data.io.images import ThermalReading, load_image
+from cosegnet.data.io.images import load_image
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.io.video import VideoFrame, read_frame
 from cosegnet.data.pairing.pairer import Pairer, pair_folders
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
-from cosegnet.inference.teachers.factory import Seeds
+from cosegnet.data.thermal.profile import CameraProfile
+from cosegnet.inference.pretrained import new_segmenter
+from cosegnet.inference.rigs import RigChooser
+from cosegnet.inference.teachers.factory import Teachers
 from cosegnet.method.matching.rig_estimation import estimate_rig
 from cosegnet.method.network.model import CoSegNet
 from cosegnet.method.ops.imaging import resize, sample
@@ -57,7 +61,8 @@ def test_a_real_rig_with_unequal_views_is_estimated_and_matched(real_data):
     pairs = {pair.name: pair for pair in pair_folders(Views(root / "color", root / "thermal"))}
     rig = estimate_rig(reader.sample(list(pairs.values()), 16))
     settings = run_settings(["network.weights=null"])
-    segmenter = CoSegmenter.assemble(settings, CoSegNet(settings.network).eval(), rig)
+    segmenter = new_segmenter(settings, CoSegNet(settings.network).eval())
+    segmenter = replace(segmenter, rigs=RigChooser(True, rig))
     rows = np.loadtxt(root / "correspondences.csv", str, delimiter=",", skiprows=1)
     errors = []
     for name in np.unique(rows[:, 0])[::2]:
@@ -71,7 +76,7 @@ def test_a_real_rig_with_unequal_views_is_estimated_and_matched(real_data):
 @pytest.mark.parametrize("scene", [1, 3], ids=["turned one way", "turned the other"])
 def test_the_default_seed_finds_a_person_who_lies_down(scene):
     frame = SyntheticScene(scene, SyntheticSettings(frames=240)).render(200)
-    seed = Seeds(run_settings().seed, None, torch.device("cpu")).for_footage([], None)(None)
+    seed = Teachers(run_settings().seed, None, torch.device("cpu")).for_pairs([], None)(None)
     found = resize(seed.person_probability(resize(frame.color, (480, 640)), "color"), (240, 320))
     assert pooled_iou([found > 0.5], [frame.color_mask]) > 60
 
@@ -87,7 +92,7 @@ def test_the_default_seed_finds_a_person_who_lies_down(scene):
     ],
 )
 def test_files_from_real_thermal_cameras(real_data, name, form, hot, cold):
-    image, found = load_image(real_data / "thermal_files" / name, "thermal", ThermalReading())
+    image, found = load_image(real_data / "thermal_files" / name, "thermal", CameraProfile())
     hot, cold = (int(image[tuple(np.multiply(at, image.shape).astype(int))]) for at in (hot, cold))
     assert found == form and hot > cold + 50
 
@@ -99,7 +104,7 @@ def test_a_radiometric_file_is_turned_by_its_exif_tag(real_data, tmp_path):
     start = data.index(b"Exif\0\0")
     (tmp_path / "a.jpg").write_bytes(data[:start] + segment + data[start + len(segment) :])
     plain, turned = (
-        load_image(p, "thermal", ThermalReading())[0] for p in (path, tmp_path / "a.jpg")
+        load_image(p, "thermal", CameraProfile())[0] for p in (path, tmp_path / "a.jpg")
     )
     assert abs(np.rot90(plain, -1) - turned.astype(int)).max() <= 1
 
@@ -131,8 +136,8 @@ def test_vaps_depth_decodes_to_people_two_metres_away(real_data):
 
 def test_a_real_palette_picture_reads_as_the_temperatures_behind_it(real_data):
     path = real_data / "thermal_files/flir_ax8.jpg"
-    temperatures, _ = load_image(path, "thermal", ThermalReading())
-    picture, form = load_image(read_pixels(path), "thermal", ThermalReading())
+    temperatures, _ = load_image(path, "thermal", CameraProfile())
+    picture, form = load_image(read_pixels(path), "thermal", CameraProfile())
     middle = np.s_[10:52, 8:72]  # without the text and the colour bar
     both = temperatures[middle].ravel(), resize(picture, temperatures.shape)[middle].ravel()
     assert form == "8-bit rainbow_hc palette" and np.corrcoef(*both)[0, 1] > 0.9

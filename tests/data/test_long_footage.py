@@ -8,7 +8,7 @@ import torch
 
 from cosegnet.cli import main
 from cosegnet.core.config import run_settings
-from cosegnet.core.cost import Forecast
+from cosegnet.core.cost import CostEstimate
 from cosegnet.core.threads import in_order
 from cosegnet.core.views import Views
 from cosegnet.data.io.decoding import read_mask, write_image
@@ -57,7 +57,8 @@ def test_copies_are_left_out_and_a_broken_file_is_named(tmp_path):
     pairs, reader = recording(tmp_path, [10, 40, 70, 100]), PairReader(160)
     pairs[3].paths.thermal.write_bytes(b"broken")
     assert select_pairs(pairs * 10, 20, reader) == pairs[:3]
-    assert len(reader.skipped) == 1 and "0003.png" in reader.skipped[0]
+    (skipped,) = reader.skipped
+    assert "0003.png" in skipped
     assert select_pairs(pairs * 5, 20, reader) == pairs * 5
 
 
@@ -116,9 +117,9 @@ def test_predicting_a_folder_and_each_pair_alone_agree(trained_run, pairs_root, 
 def test_the_forecast_scales_the_first_files_to_all(tmp_path, caplog):
     caplog.set_level(logging.INFO, "cosegnet")
     (tmp_path / "mask").write_bytes(bytes(3000))
-    forecast = Forecast(1_000_000, tmp_path)
+    cost = CostEstimate(1_000_000, tmp_path)
     for _ in range(100):
-        forecast.wrote([tmp_path / "mask"])
+        cost.wrote([tmp_path / "mask"])
     (message,) = caplog.messages
     assert "3.0 GB of disk" in message
 

@@ -12,18 +12,20 @@ from PIL import Image
 from cosegnet import CoSegmenter
 from cosegnet.cli import main
 from cosegnet.core.errors import InputError, UnreadableFileError
+from cosegnet.core.settings import PALETTES
 from cosegnet.data.io.decoding import read_mask, read_pixels, write_image
-from cosegnet.data.io.images import ThermalReading, load_frame
+from cosegnet.data.io.images import load_frame
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairing.layouts import training_set
-from cosegnet.data.thermal.palettes import NAMES, palette_colors
+from cosegnet.data.thermal.palettes import palette_colors
+from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.inference.checkpoint import Checkpoint
 from cosegnet.method.ops.contrast import stretch
 from tests.support import QUICK_RUN, error_line, pooled_iou, predict
 
 
 def read(source, **reading):
-    return load_frame(source, "thermal", 320, ThermalReading(**reading)).image.astype(int)
+    return load_frame(source, "thermal", 320, CameraProfile(**reading)).image.astype(int)
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +53,7 @@ def test_thermal_reads_the_same_in_any_form(grey, tmp_path, name):
 
 
 @pytest.mark.parametrize(("suffix", "most"), [(".png", 0.5), (".jpg", 3)])
-@pytest.mark.parametrize("name", NAMES[1:])
+@pytest.mark.parametrize("name", PALETTES[1:])
 def test_palettes_are_recognised_and_undone(grey, tmp_path, name, suffix, most):
     write_image(path := tmp_path / f"a{suffix}", palette_colors(name)[grey])
     assert abs(read(path) - read(grey)).mean() < most
@@ -180,7 +182,7 @@ def test_one_black_hot_frame_is_turned_over(model, pairs_root):
 def test_training_finds_and_stores_the_polarity(trained_run, black_hot_root, tmp_path):
     assert main(["train", f"data.root={black_hot_root}", f"run_dir={tmp_path}", *QUICK_RUN]) == 0
     assert not Checkpoint.load(trained_run / "model.ckpt").cameras.black_hot
-    assert CoSegmenter.load(tmp_path / "model.ckpt").thermal_reading.black_hot
+    assert CoSegmenter.load(tmp_path / "model.ckpt").profile.black_hot
     seeds = [masks_in(run / "rounds/0/labels/thermal") for run in (tmp_path, trained_run)]
     assert pooled_iou(*seeds) > 98
 

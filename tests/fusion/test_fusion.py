@@ -123,15 +123,15 @@ def test_trust_learns_to_follow_colour_by_day_and_thermal_by_night(tmp_path):
     still, valid = np.zeros((64, 64, 2), np.float32), np.ones((64, 64), bool)
     labels, segmentations = LabelStore(tmp_path), []
     for index in range(12):
-        images, guesses, truth = day_or_night(index, lit=index % 2)
+        images, unfused, truth = day_or_night(index, lit=index % 2)
         labels.write(str(index), Views(truth, truth))
         frames = images.map(lambda image: Frame(image, (64, 64)))
-        stages = Segmentation(frames, guesses, guesses, Views(still, still), Views(valid, valid))
+        stages = Segmentation(frames, unfused, unfused, Views(still, still), Views(valid, valid))
         segmentations.append((Pair(str(index), None), stages))
     fixed = fuser("crf.iterations=0")
     learned = Fuser(fixed.settings, fixed.crf_settings, fit_trust(segmentations, labels, fixed))
     for lit in (False, True):
-        images, guesses, truth = day_or_night(99, lit)
-        assert np.array_equal(learned.fuse("color", images, guesses, still, valid) > 0.5, truth)
-    assert pooled_iou([fixed.fuse("color", images, guesses, still, valid) > 0.5], [truth]) < 50
+        images, unfused, truth = day_or_night(99, lit)
+        assert np.array_equal(learned.fuse("color", images, unfused, still, valid) > 0.5, truth)
+    assert pooled_iou([fixed.fuse("color", images, unfused, still, valid) > 0.5], [truth]) < 50
     assert fit_trust([], labels, fixed) is None

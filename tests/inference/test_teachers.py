@@ -10,20 +10,20 @@ from cosegnet.core.errors import InputError
 from cosegnet.core.hub import model_folder
 from cosegnet.core.views import Views
 from cosegnet.data.pairs import Pair
-from cosegnet.inference.teachers.background import BackgroundSeed
-from cosegnet.inference.teachers.cache import CachedSeed
-from cosegnet.inference.teachers.factory import Seeds
+from cosegnet.inference.teachers.background import BackgroundTeacher
+from cosegnet.inference.teachers.cache import CachedTeacher
+from cosegnet.inference.teachers.factory import Teachers
 from tests.support import texture
 
 
 def build(*overrides, pairs=()):
-    seeds = Seeds(run_settings(overrides).seed, None, torch.device("cpu"))
-    return seeds.for_footage(pairs, None)(None)
+    seeds = Teachers(run_settings(overrides).seed, None, torch.device("cpu"))
+    return seeds.for_pairs(pairs, None)(None)
 
 
 def test_background_subtraction_finds_what_moved_despite_automatic_gain():
     room = texture(60, 80) // 2
-    seed = BackgroundSeed([Views(np.dstack([room] * 3), room)] * 5, threshold=40)
+    seed = BackgroundTeacher([Views(np.dstack([room] * 3), room)] * 5, threshold=40)
     frame = (room * 0.6 + 50).astype(np.uint8)
     frame[20:40, 30:40] = 200
     found = seed.person_probability(frame, "thermal") > 0.5
@@ -46,7 +46,7 @@ def test_the_cache_goes_by_content_and_survives_damage(tmp_path):
             return image / np.float32(255)
 
     def ask(image, fingerprint="a"):
-        return CachedSeed(Counting, fingerprint, tmp_path).person_probability(image, "thermal")
+        return CachedTeacher(Counting, fingerprint, tmp_path).person_probability(image, "thermal")
 
     image = texture(20, 20)
     assert np.array_equal(ask(image), ask(image.copy()))

@@ -160,12 +160,12 @@ def test_patches_of_many_sizes_are_solved_as_if_alone(device, rendered):
 def test_the_whole_pipeline_gives_the_same_masks(
     device, overrides, trained_run, pairs_root, monkeypatch
 ):
-    def load(name):
+    def load(name, batch_device=None):
         segmenter = CoSegmenter.load(trained_run / "model.ckpt", overrides, name)
         trust = Trust(tuple(np.linspace(-0.5, 0.5, WEIGHT_COUNT).tolist()))
-        return replace(
-            segmenter, fuser=Fuser(segmenter.settings.fusion, segmenter.settings.crf, trust)
-        )
+        fuser = Fuser(segmenter.settings.fusion, segmenter.settings.crf, trust)
+        pipeline = replace(segmenter.pipeline, fuser=fuser, batch_device=batch_device)
+        return replace(segmenter, pipeline=pipeline)
 
     def strictly(function, items, where):
         def run(batch):
@@ -177,13 +177,16 @@ def test_the_whole_pipeline_gives_the_same_masks(
     def segment(segmenter):
         pairs = training_set(pairs_root, 1, 1).train
         found = [s for _, s in segment_pairs(segmenter, PairReader(160), pairs, None)]
-        return found, segmenter.segment_alone([s.frames.thermal for s in found], "thermal")
+        return found, segmenter.pipeline.segment_alone([s.frames.thermal for s in found], "thermal")
 
     plain, plain_alone = segment(load("cpu"))
     monkeypatch.setattr("cosegnet.inference.pipeline.run_batch", strictly)
-    for module in ("pipeline", "matching.matcher"):  # the strictness holds for one thread only
+    for module in (
+        "inference.pipeline",
+        "method.matching.matcher",
+    ):  # the strictness holds for one thread only
         monkeypatch.setattr(f"cosegnet.{module}.each_view_at_once", each_view)
-    batched, batched_alone = segment(replace(load(str(device)), batch_device=device))
+    batched, batched_alone = segment(load(str(device), device))
     for view in VIEWS:
         assert pooled_iou(*([s.full_mask(view) for s in run] for run in (plain, batched))) > 98
         flows = [np.stack([s.flows[view] for s in run]) for run in (plain, batched)]

@@ -13,7 +13,7 @@ from cosegnet.inference.pretrained import starting_network
 from cosegnet.method.network.folding import folded
 from cosegnet.method.network.model import CoSegNet, normalize
 from cosegnet.method.network.predictor import Predictor
-from cosegnet.training.fit.averaging import Learner
+from cosegnet.training.fit.averaging import AveragedModel
 from cosegnet.training.fit.module import segmentation_loss
 
 LIGHT = run_settings(["network.weights=null", "network.width=8"]).network
@@ -89,14 +89,14 @@ def test_early_layers_end_where_the_stride_grows(backbone, last_early, first_lat
 
 
 def test_the_average_forgets_the_start_and_follows_the_student():
-    learner = Learner(CoSegNet(LIGHT), average=True, is_pretrained=False)
+    averaged = AveragedModel(CoSegNet(LIGHT), average=True, is_pretrained=False)
     student, mean = (
-        net.heads["color"].score.bias.data for net in (learner.student, learner.network)
+        net.heads["color"].score.bias.data for net in (averaged.student, averaged.network)
     )
     seen = []
     for value in (7, 0):
         student.fill_(value)
-        learner.update_average()
+        averaged.update_average()
         seen.append(mean.item())
     assert seen == pytest.approx([7, 1])
 

@@ -181,7 +181,7 @@ def test_a_calibration_replaces_the_estimated_rig(vap_root, pairs_root, rendered
     run = ["train", f"data.root={pairs_root}", f"run_dir={tmp_path}", f"calibration={file}"]
     assert main([*run, *QUICK_RUN]) == 0
     segmenter, frame = CoSegmenter.load(tmp_path / "model.ckpt"), rendered[1]
-    rig = segmenter.fitted_to([Views(frame.color, np.roll(frame.thermal, 30, 1))] * 2).rig
+    rig = segmenter.rigs.fitted_to([Views(frame.color, np.roll(frame.thermal, 30, 1))] * 2).rig
     assert rig == rig_of(load_calibration(file))
     with pytest.raises(InputError, match="for 160x120 color frames"):
         segmenter.with_calibration(file).predict(frame.color[:160], frame.thermal)

@@ -14,7 +14,6 @@ from cosegnet.results.report import report_page
 from cosegnet.results.rounds import RoundDetails, RoundRecord
 from cosegnet.results.samples import Sample
 from cosegnet.results.scoring import score
-from cosegnet.training.distributed import ALONE
 
 
 def columns(start, stop):
@@ -39,7 +38,7 @@ def scored_example(folder, thermal_truth):
     write_mask(masks.color, columns(0, 4))
     write_mask(masks.thermal, thermal_truth)
     pair, reader = Pair("a", masks), PairReader(10)
-    return score([(pair, example())], [ScoredPair(pair, masks)], reader), reader
+    return score([(pair, example())], [ScoredPair(pair, masks)], reader).scores(), reader
 
 
 def test_scores_by_hand(tmp_path):
@@ -53,7 +52,7 @@ def test_scores_by_hand(tmp_path):
 def test_a_mask_of_the_wrong_size_is_named_and_left_out(tmp_path):
     scores, reader = scored_example(tmp_path, np.zeros((5, 5)))
     assert list(scores) == ["color"]
-    assert "thermal.png is 5x5" in reader.skipped[0]
+    assert "thermal.png is 5x5" in next(iter(reader.skipped))
 
 
 def test_empty_frames_do_not_pad_the_per_image_mean():
@@ -69,7 +68,7 @@ def test_the_gallery_keeps_the_worst_pairs_and_draws_the_chosen_ones(tmp_path):
     gallery = Gallery(pairs, tmp_path, 3)
     for pair, error in zip(pairs, (5, 0, 70, None, 20, 90, 10, 30, 1), strict=True):
         gallery.add(pair, example(), error)
-    regular, worst = gallery.kept(ALONE)
+    regular, worst = gallery.regular, gallery.worst
     assert sorted(path.stem for path in tmp_path.iterdir()) == ["0", "4", "8"]
     assert [sample.name for sample in regular] == ["4"]
     assert [sample.name for sample in worst] == ["5", "2", "7", "4"]

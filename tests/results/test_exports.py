@@ -189,7 +189,7 @@ def test_a_small_sensor_is_enlarged_at_most_twice(footage, tmp_path):
             for copy in "ab":
                 shutil.copy(path, root / camera / f"{path.stem}{copy}{path.suffix}")
     assert main(["train", f"data.root={root}", f"run_dir={tmp_path}", *QUICK_RUN, "size=480"]) == 0
-    assert CoSegmenter.load(tmp_path / "model.ckpt").thermal_reading.scale == 0.5
+    assert CoSegmenter.load(tmp_path / "model.ckpt").profile.scale == 0.5
     assert read_pixels(tmp_path / "rounds/0/labels/thermal/=rgb_4a.png").shape == (180, 240)
     assert read_pixels(tmp_path / "labels/thermal/=rgb_4a.png").shape == (90, 120)
 

@@ -7,7 +7,7 @@ import pytest
 
 from cosegnet.core.views import Views
 from cosegnet.training.collapse import CollapseError, Recall
-from cosegnet.training.fit.averaging import Learner
+from cosegnet.training.fit.averaging import AveragedModel
 from cosegnet.training.labels import UNSURE
 from tests.support import LEARNING_RUN, read_json, train
 
@@ -39,7 +39,7 @@ def test_a_collapsed_first_round_leaves_the_seeds_masks(
 def test_a_later_collapse_keeps_the_last_good_round(
     bias, trained_run, pairs_root, tmp_path, monkeypatch, capsys
 ):
-    run, load = shutil.copytree(trained_run, tmp_path / "run"), Learner.load
+    run, load = shutil.copytree(trained_run, tmp_path / "run"), AveragedModel.load
     results = *run.glob("labels/*/*.png"), run / "model.ckpt", run / "metrics.json"
     kept = {path: path.read_bytes() for path in results}
 
@@ -48,7 +48,7 @@ def test_a_later_collapse_keeps_the_last_good_round(
         for head in (*self.network.heads.values(), *self.student.heads.values()):
             head.score.bias.data.fill_(bias)
 
-    monkeypatch.setattr(Learner, "load", load_blinded)
+    monkeypatch.setattr(AveragedModel, "load", load_blinded)
     assert train(pairs_root, run, *LEARNING_RUN, "rounds=3") == 2
     line = last_line(capsys)
     assert line.startswith("error: round 3 collapsed") and line.endswith(f"{run} keeps round 2")

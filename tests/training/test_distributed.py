@@ -11,7 +11,7 @@ import torch
 
 from cosegnet.cli import main
 from cosegnet.core.errors import InputError
-from cosegnet.training.distributed import joined_team
+from cosegnet.training.distributed import joined_world
 from cosegnet.training.fit.module import segmentation_loss
 from cosegnet.training.relabelling import Relabeller
 from tests.support import QUICK_RUN, read_json, read_table
@@ -29,13 +29,13 @@ def adapting(root, model):
     return ["train", f"data.root={root}", f"checkpoint={model}", *QUICK_RUN, *short]
 
 
-def check_the_gradient_is_the_whole_batchs(team):
+def check_the_gradient_is_the_whole_batchs(world):
     torch.manual_seed(0)
     logits, labels = torch.randn(5, 4, 4, requires_grad=True), torch.rand(5, 4, 4, 2)
     (whole,) = torch.autograd.grad(segmentation_loss(logits, labels, 1), logits)
-    shared = segmentation_loss(team.share(logits), team.share(labels), 1, team)
+    shared = segmentation_loss(world.share(logits), world.share(labels), 1, world.total)
     own = torch.autograd.grad(shared, logits)[0]
-    torch.testing.assert_close(sum(team.gather(lambda: own)) / team.size, whole)
+    torch.testing.assert_close(sum(world.gather(lambda: own)) / world.size, whole)
 
 
 def one_process(notes, root, model):
@@ -47,16 +47,16 @@ def one_process(notes, root, model):
         store(self, pair, segmentation)
 
     def fail_in_one():
-        if team.rank:
+        if world.rank:
             raise InputError("only here")
 
     Relabeller.store = noted
-    with joined_team("cpu") as team, pytest.MonkeyPatch.context() as patch:
+    with joined_world("cpu") as world, pytest.MonkeyPatch.context() as patch:
         with pytest.raises(InputError, match="only here"):
-            team.gather(fail_in_one)
-        check_the_gradient_is_the_whole_batchs(team)
+            world.gather(fail_in_one)
+        check_the_gradient_is_the_whole_batchs(world)
         # One process group serves all three, to save starting again.
-        patch.setattr("cosegnet.training.distributed.joined_team", lambda _: nullcontext(team))
+        patch.setattr("cosegnet.training.distributed.joined_world", lambda _: nullcontext(world))
         run = notes / "two"
         assert main([*adapting(root, model), f"run_dir={run}", "rounds=1"]) == 0
         assert main([*adapting(root, model), f"run_dir={run}"]) == 0

@@ -17,7 +17,7 @@ from cosegnet.data.pairing.layouts import training_set
 from cosegnet.fusion.trust import WEIGHT_COUNT, Trust
 from cosegnet.method.ops.imaging import as_grey, resize
 from cosegnet.training.fit.crops import Crops
-from cosegnet.training.fit.pasting import Cutout, decoy_cutouts, paste, people_cutouts
+from cosegnet.training.fit.pasting import Cutout, negative_cutouts, paste, people_cutouts
 from cosegnet.training.labels import UNSURE, LabelStore, anchored_label, seed_label
 from cosegnet.training.runs.snapshot import Progress
 from tests.support import error_line, read_json, train
@@ -213,14 +213,14 @@ def test_an_unsure_region_is_neither_a_person_nor_a_decoy():
     for left, level, value in ((20, 250, 1), (120, 240, UNSURE), (300, 230, 0)):
         image[40:52, left : left + 8], label[40:52, left : left + 8] = level, value
     assert [cutout.image.max() for cutout in people_cutouts(image, label)] == [250]
-    assert [cutout.image.max() for cutout in decoy_cutouts(image, label)] == [230]
+    assert [cutout.image.max() for cutout in negative_cutouts(image, label)] == [230]
 
 
 @pytest.mark.usefixtures("barely_trained")
 def test_trust_comes_from_pairs_that_are_never_trained_on(vap_root, tmp_path, monkeypatch):
     taught = set()
 
-    def record(learner, crops, *_):
+    def record(averaged, crops, *_):
         taught.update(pair.name for pair in crops.pairs)
         return Progress(seconds=1)
 
@@ -236,8 +236,10 @@ def test_trust_comes_from_pairs_that_are_never_trained_on(vap_root, tmp_path, mo
     monkeypatch.setattr("cosegnet.training.loop.fit", record)
     monkeypatch.setattr("cosegnet.training.loop.fit_trust", learn)
     assert train(root, tmp_path / "run", "size=96") == 0
-    assert CoSegmenter.load(tmp_path / "run/model.ckpt").fuser.trust.weights[0] == 0.25
-    assert CoSegmenter.load(tmp_path / "run/model.ckpt", ["fusion=max"]).fuser.trust is None
+    assert CoSegmenter.load(tmp_path / "run/model.ckpt").pipeline.fuser.trust.weights[0] == 0.25
+    assert (
+        CoSegmenter.load(tmp_path / "run/model.ckpt", ["fusion=max"]).pipeline.fuser.trust is None
+    )
     assert len(list((tmp_path / "run/labels/color").rglob("*.png"))) == len(names)
 
 

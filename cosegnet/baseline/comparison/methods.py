@@ -23,12 +23,12 @@ from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairing.layouts import Root
 from cosegnet.data.pairs import ModelForPair, Pair
 from cosegnet.fusion import dense_crf
-from cosegnet.inference.pipeline import CoSegmenter
-from cosegnet.inference.pretrained import segmenter_for_seeds
-from cosegnet.inference.recordings import footage_reader, segment_pairs
+from cosegnet.inference.pretrained import segmenter_for_teachers
+from cosegnet.inference.recordings import reader_for, segment_pairs
 from cosegnet.inference.segmentation import full_size
-from cosegnet.inference.teachers.factory import Seeds
-from cosegnet.inference.teachers.user.labels import OwnLabels
+from cosegnet.inference.segmenter import CoSegmenter
+from cosegnet.inference.teachers.factory import Teachers
+from cosegnet.inference.teachers.user.labels import UserLabels
 from cosegnet.method.ops.imaging import as_rgb
 
 Masks = Iterator[tuple[Pair, Views[np.ndarray | None]]]
@@ -50,11 +50,11 @@ class Method:
 
 
 @dataclass(frozen=True)
-class Contest:
+class Comparison:
     settings: RunSettings
     root: Root
     pairs: Sequence[Pair]
-    # Each method settles the polarity on a copy, from what it is given. Skipped files are shared.
+    # Each method settles the profile for itself, from what it is given.
     reader: PairReader
     trained: CoSegmenter | None
 
@@ -83,34 +83,32 @@ class Contest:
 
     def _hog_svm(self) -> Masks:
         def detect(pair: Pair) -> tuple[Pair, Views[np.ndarray | None]]:
-            color, _ = load_image(pair.paths.color, "color", self.reader.thermal)
+            color, _ = load_image(pair.paths.color, "color", self.reader.profile)
             return pair, Views(hog_svm_grabcut(color) > 0, None)
 
         return in_order(detect, self.pairs, worker_count())
 
     def _seed_alone(self, name: str) -> Masks:
-        reader, seed_for = self._seed(name)
+        reader, teacher_for = self._seed(name)
 
         def mask(pair: Pair, frames: Views[Frame], view: View) -> np.ndarray:
             frame = frames[view]
-            guess = seed_for(pair).person_probability(frame.image, view)
+            guess = teacher_for(pair).person_probability(frame.image, view)
             return full_size(dense_crf(guess, as_rgb(frame.image)), frame.full_shape) > 0.5
 
         for pair, frames in reader.readable(self.pairs):
             yield pair, each_view(partial(mask, pair, frames))
 
     def _fused(self) -> Masks:
-        segmenter = segmenter_for_seeds(self.settings)
-        reader, seed_for = self._seed(self.settings.seed.name)
-        found = segment_pairs(segmenter, reader, self.pairs, None, seed_for)
+        segmenter = segmenter_for_teachers(self.settings)
+        reader, teacher_for = self._seed(self.settings.seed.name)
+        found = segment_pairs(segmenter, reader, self.pairs, None, teacher_for)
         return ((pair, each_view(one.full_mask)) for pair, one in found)
 
     def _trained(self) -> Masks:
         if self.trained is None:
             raise InputError("add checkpoint=RUN/model.ckpt")
-        found = segment_pairs(
-            self.trained, footage_reader(self.trained, self.pairs), self.pairs, None
-        )
+        found = segment_pairs(self.trained, reader_for(self.trained, self.pairs), self.pairs, None)
         return ((pair, each_view(one.full_mask)) for pair, one in found)
 
     def _baseline(self) -> Masks:
@@ -118,7 +116,7 @@ class Contest:
         fusions, wanted = self.settings.baseline.fusions[:1], set(self.pairs)
         settings = replace(self.settings, baseline=replace(self.settings.baseline, fusions=fusions))
         # Folds go by their inputs' digest, so that a new table reuses them and never mixes them up.
-        store = build_store(settings, self.root, replace(self.reader))
+        store = build_store(settings, self.root, self.reader)
         folds = cache_folder(settings.cache_dir) / "folds" / folds_digest(store, settings)
         decisions = out_of_fold(
             store.samples, settings.baseline, settings.random_seed, folds, worker_count()
@@ -128,9 +126,10 @@ class Contest:
             yield frame.pair, Views(*(kept_regions(one, is_person) > 0 for one in frame.labels()))
 
     def _seed(self, name: str) -> tuple[PairReader, ModelForPair]:
-        own = self.settings.seed
-        seed = own if own.name == name else run_settings([f"seed={name}"]).seed
-        seeds = Seeds(seed, self.settings.cache_dir, pick_device(self.settings.device))
-        reader = replace(self.reader)
-        seeds.settle_polarity(self.pairs, reader, OwnLabels())
-        return reader, seeds.for_footage(self.pairs, reader)
+        chosen = self.settings.seed
+        seed = chosen if chosen.name == name else run_settings([f"seed={name}"]).seed
+        teachers = Teachers(seed, self.settings.cache_dir, pick_device(self.settings.device))
+        reader = self.reader.with_profile(
+            teachers.profile_of(self.pairs, self.reader, UserLabels())
+        )
+        return reader, teachers.for_pairs(self.pairs, reader)

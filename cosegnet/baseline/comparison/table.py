@@ -7,7 +7,7 @@ from typing import NotRequired, TypedDict
 import numpy as np
 from tqdm import tqdm
 
-from cosegnet.baseline.comparison.methods import Contest, Masks, Method
+from cosegnet.baseline.comparison.methods import Comparison, Masks, Method
 from cosegnet.baseline.figures import text_table
 from cosegnet.baseline.overlap import as_regions, frame_overlap, mean_overlap
 from cosegnet.core.caching import cache_folder
@@ -21,9 +21,9 @@ from cosegnet.data.pairing.layouts import scoring_set
 from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import Pair, ScoredPair
 from cosegnet.data.sources import data_root
-from cosegnet.data.thermal.polarity import reading_for
+from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.inference.checkpoint import Checkpoint
-from cosegnet.inference.pipeline import CoSegmenter
+from cosegnet.inference.segmenter import CoSegmenter
 from cosegnet.registration.storage import load_calibration
 from cosegnet.results.metrics import Overlap
 
@@ -73,12 +73,12 @@ def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
     scored = scoring_set(
         root, data.split, data.test_frames, stored.test_frames if stored else [], pairer
     )
-    reader = PairReader(settings.size, reading_for(settings.thermal))
-    reader.skip(*pairer.unreadable)
+    reader = PairReader(settings.size, CameraProfile.from_settings(settings.thermal))
+    reader.skipped.add(*pairer.unreadable)
     if not (truths := _usable(scored, reader)):
         raise InputError(f"nothing to score: no mask in {root} can be used")
-    contest = Contest(settings, root, list(truths), reader, trained)
-    rows = [_row(method, truths) for method in contest.methods()]
+    comparison = Comparison(settings, root, list(truths), reader, trained)
+    rows = [_row(method, truths) for method in comparison.methods()]
     notes = [f"- {row['method']} was not run: {row['not_run']}" for row in rows if "not_run" in row]
     heading = f"Measured on {len(truths)} pairs of {root}, in percent."
     text = "\n\n".join(
@@ -94,7 +94,7 @@ def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
     write_json(record, contents)
     write_text(table, text.strip() + "\n")
     print(f"{text.strip()}\ntable: {table}")
-    return reader.skipped
+    return list(reader.skipped)
 
 
 def _usable(scored: Sequence[ScoredPair], reader: PairReader) -> Truths:
@@ -107,7 +107,7 @@ def _usable(scored: Sequence[ScoredPair], reader: PairReader) -> Truths:
                     read_instances(path, frame.full_shape)
             truths[item.pair] = item.masks
         except UnreadableFileError as error:
-            reader.skip(error)
+            reader.skipped.add(error)
     return truths
 
 

@@ -2,7 +2,6 @@
 
 import io
 import math
-import warnings
 from pathlib import Path
 
 import cv2
@@ -17,10 +16,6 @@ ARRAY_SUFFIX = ".npy"
 MAX_PIXELS = 80_000_000
 _TIFF_MARKS = (b"II", b"MM")
 _PROBABILITY_LEVELS = 65535
-
-# Both libraries would print their own line beside ours, OpenCV for every camera's private tags.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
 def read_pixels(path: Path) -> np.ndarray:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from cosegnet.core.views import View
 from cosegnet.data.io.decoding import MAX_PIXELS, read_pixels
 from cosegnet.data.io.video import VideoFrame, is_video, read_frame
 from cosegnet.data.thermal.heat import Heat, as_heat, read_thermal_file
+from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.method.ops.contrast import stretch
 from cosegnet.method.ops.imaging import as_rgb, fit_shape, resize
 
@@ -21,20 +22,6 @@ ImageSource = str | os.PathLike[str] | VideoFrame | np.ndarray
 
 MIN_SIDE = 16
 MAX_ASPECT_RATIO = 8
-
-
-@dataclass(frozen=True)
-class ThermalReading:
-    """What cannot be told from one thermal frame, and the share of `size` that it is scaled to."""
-
-    palette: str = "auto"
-    black_hot: bool = False
-    scale: float = 1.0
-    # Whether the footage may overrule `black_hot`. It changes no pixel, so caches do not see it.
-    may_turn: bool = field(default=False, repr=False, compare=False)
-
-    def working_size(self, view: View, size: int) -> int:
-        return size if view == "color" else max(round(size * self.scale), 2 * MIN_SIDE)
 
 
 @dataclass(frozen=True)
@@ -46,24 +33,29 @@ class Frame:
     full_image: np.ndarray | None = None  # only where it was asked for
 
 
+def working_size(view: View, size: int, profile: CameraProfile) -> int:
+    """The long side that a view's frames are scaled to."""
+    return size if view == "color" else max(round(size * profile.scale), 2 * MIN_SIDE)
+
+
 def load_frame(
     source: ImageSource,
     view: View,
     size: int,
-    thermal: ThermalReading | None = None,
+    profile: CameraProfile | None = None,
     keep_full_size: bool = False,
 ) -> Frame:
     """Read a file, or take an array, and scale it so that its long side is the working size."""
-    thermal = thermal or ThermalReading()
-    image, _ = load_image(source, view, thermal)
-    shape = fit_shape(image.shape, thermal.working_size(view, size))
+    profile = profile or CameraProfile()
+    image, _ = load_image(source, view, profile)
+    shape = fit_shape(image.shape, working_size(view, size, profile))
     return Frame(resize(image, shape), image.shape[:2], image if keep_full_size else None)
 
 
-def load_image(source: ImageSource, view: View, thermal: ThermalReading) -> tuple[np.ndarray, str]:
+def load_image(source: ImageSource, view: View, profile: CameraProfile) -> tuple[np.ndarray, str]:
     """The 8-bit image at full size, and the form that it came in."""
     with _errors_naming(source, view):
-        return as_image(read_source(source, view), view, thermal)
+        return as_image(read_source(source, view), view, profile)
 
 
 @contextmanager
@@ -76,16 +68,16 @@ def _errors_naming(source: ImageSource, view: View) -> Iterator[None]:
         raise UnreadableFileError(f"cannot use {source}: {error}") from error
 
 
-def load_levels(source: ImageSource, thermal: ThermalReading) -> np.ndarray:
+def load_levels(source: ImageSource, profile: CameraProfile) -> np.ndarray:
     """An 8-bit thermal image's own levels, which keep their meaning from frame to frame if the
     camera's gain is fixed. Deeper forms have no such scale, and are stretched.
     """
     content = read_source(source, "thermal")
     with _errors_naming(source, "thermal"):
         if isinstance(content, Heat) or content.dtype != np.uint8:
-            return as_image(content, "thermal", thermal)[0]
-        levels = as_bytes(as_heat(_checked(content), thermal.palette).values)
-    return 255 - levels if thermal.black_hot else levels
+            return as_image(content, "thermal", profile)[0]
+        levels = as_bytes(as_heat(_checked(content), profile.palette).values)
+    return 255 - levels if profile.black_hot else levels
 
 
 def read_source(source: ImageSource, view: View) -> np.ndarray | Heat:
@@ -99,15 +91,15 @@ def read_source(source: ImageSource, view: View) -> np.ndarray | Heat:
 
 
 def as_image(
-    content: np.ndarray | Heat, view: View, thermal: ThermalReading
+    content: np.ndarray | Heat, view: View, profile: CameraProfile
 ) -> tuple[np.ndarray, str]:
     if not isinstance(content, Heat):
         pixels = _checked(content)
         if view == "color":
             form = f"{8 * pixels.itemsize}-bit {'grey' if pixels.ndim == 2 else 'colour'}"
             return _color_to_bytes(pixels), form
-        content = as_heat(pixels, thermal.palette)
-    return stretch(-content.values if thermal.black_hot else content.values), content.form
+        content = as_heat(pixels, profile.palette)
+    return stretch(-content.values if profile.black_hot else content.values), content.form
 
 
 def _checked(pixels: np.ndarray) -> np.ndarray:

@@ -1,8 +1,7 @@
 """Reading frames lazily, and going on past those that cannot be read."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,39 +10,38 @@ from cosegnet.core.caching import digest
 from cosegnet.core.errors import InputError, UnreadableFileError
 from cosegnet.core.files import replacing
 from cosegnet.core.views import View, Views, each_view
-from cosegnet.data.io.images import Frame, ThermalReading, load_frame
+from cosegnet.data.io.images import Frame, load_frame
+from cosegnet.data.io.skipped import SkippedFiles
 from cosegnet.data.io.video import Source, VideoFrame
 from cosegnet.data.pairs import Pair, spread
+from cosegnet.data.thermal.profile import CameraProfile
 
-logger = logging.getLogger(__name__)
 
-
-@dataclass
+@dataclass(frozen=True)
 class PairReader:
-    """Loads pairs at the working size, and keeps the list of files that it had to skip."""
+    """Loads pairs at the working `size`. Its copies share one list of skipped files."""
 
     size: int
-    thermal: ThermalReading = field(default_factory=ThermalReading)
+    profile: CameraProfile = field(default_factory=CameraProfile)
     keeps_full_size: bool = False
     # Where video frames are kept once decoded, for a caller that will jump about among them.
-    spool: Path | None = None
-    _skipped: dict[str, None] = field(default_factory=dict)  # an ordered set
+    frame_cache: Path | None = None
+    skipped: SkippedFiles = field(default_factory=SkippedFiles)
 
-    @property
-    def skipped(self) -> list[str]:
-        return list(self._skipped)
+    def with_profile(self, profile: CameraProfile) -> PairReader:
+        return replace(self, profile=profile)
 
     def load(self, pair: Pair) -> Views[Frame]:
         return each_view(lambda view: self.load_one(pair.paths[view], view))
 
     def load_one(self, source: Source, view: View) -> Frame:
-        if not (self.spool and isinstance(source, VideoFrame)):
-            return load_frame(source, view, self.size, self.thermal, self.keeps_full_size)
-        path = self.spool / f"{digest([view, repr(source)])}.npz"
+        if not (self.frame_cache and isinstance(source, VideoFrame)):
+            return load_frame(source, view, self.size, self.profile, self.keeps_full_size)
+        path = self.frame_cache / f"{digest([view, repr(source)])}.npz"
         if path.exists():
             with np.load(path) as kept:
                 return Frame(kept["image"], tuple(kept["full_shape"].tolist()))
-        frame = load_frame(source, view, self.size, self.thermal)
+        frame = load_frame(source, view, self.size, self.profile)
         with replacing(path) as unfinished, unfinished.open("wb") as file:
             np.savez(file, image=frame.image, full_shape=frame.full_shape)
         return frame
@@ -53,7 +51,7 @@ class PairReader:
             try:
                 yield pair, self.load(pair)
             except UnreadableFileError as error:
-                self.skip(error)
+                self.skipped.add(error)
 
     def sample(self, pairs: Sequence[Pair], count: int) -> list[Views[np.ndarray]]:
         """The images of up to `count` readable pairs, spread evenly."""
@@ -69,13 +67,3 @@ class PairReader:
             except UnreadableFileError as error:
                 errors.append(str(error))
         raise InputError(f"no readable pair among {len(pairs)}: {errors[0]}")
-
-    def skip_named(self, messages: Iterable[str]) -> None:
-        """Take over what another process had to skip."""
-        self.skip(*map(UnreadableFileError, messages))
-
-    def skip(self, *errors: UnreadableFileError) -> None:
-        for message in map(str, errors):
-            if message not in self._skipped:
-                self._skipped[message] = None
-                logger.warning("%s; skipped", message)

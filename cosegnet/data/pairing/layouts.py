@@ -19,7 +19,7 @@ Root = Path | Views[Path]
 
 
 @dataclass(frozen=True)
-class _Footage:
+class _Paired:
     pairs: list[Pair]
     scored: list[ScoredPair]
     places: list[Path]
@@ -35,12 +35,12 @@ def training_set(
     if isinstance(root, Path) and _has_splits(root):
         if not (root / "train").is_dir():
             raise InputError(f"data.root: {root} has no train/ beside its other splits")
-        train = _footage(root / "train", pairer)
+        train = _paired(root / "train", pairer)
         scoring = _first_with_masks(root, ("val", "test"), pairer) or train
         among = scoring.pairs if scoring.scored else []
         return Dataset(train.pairs, scoring.scored, among, train.places + scoring.places)
-    footage = _footage(root, pairer)
-    return Dataset(footage.pairs, footage.scored, footage.pairs, footage.places)
+    paired = _paired(root, pairer)
+    return Dataset(paired.pairs, paired.scored, paired.pairs, paired.places)
 
 
 def scoring_set(
@@ -59,10 +59,10 @@ def scoring_set(
             raise InputError("data.split does not apply to VAP, which is scored on its test frames")
         scored = _vap_test_frames(scenes, test_frames, stored_frames)
     elif split is None and not _has_splits(root):
-        scored = _footage(root, pairer).scored
+        scored = _paired(root, pairer).scored
     else:
-        footage = _first_with_masks(root, [split] if split else SPLITS[::-1], pairer)
-        scored = footage.scored if footage else []
+        paired = _first_with_masks(root, [split] if split else SPLITS[::-1], pairer)
+        scored = paired.scored if paired else []
     if not scored:
         where = root / split if split else root
         raise InputError(f"nothing to score: no mask in {where} has the name of a pair")
@@ -97,9 +97,9 @@ def _has_splits(root: Path) -> bool:
     return not _holds_cameras(root, 0) and any(_holds_cameras(root / s, 3) for s in SPLITS)
 
 
-def _footage(root: Root, pairer: Pairer) -> _Footage:
+def _paired(root: Root, pairer: Pairer) -> _Paired:
     if isinstance(root, Views):
-        return _Footage(pairer.pair_paths(root), [], list(root))
+        return _Paired(pairer.pair_paths(root), [], list(root))
     found = list(camera_folders(root))
     if not found:
         if not all(files := mixed_files(root)):
@@ -110,7 +110,7 @@ def _footage(root: Root, pairer: Pairer) -> _Footage:
             )
         # The root is no place of its own, so that a run folder may lie among the files.
         places = [path for side in files for path in spread(list(side.values()), 100)]
-        return _Footage(pairer.pair_files(files, str(root)), [], places)
+        return _Paired(pairer.pair_files(files, str(root)), [], places)
     files = each_view(
         lambda view: {
             cameras.prefix + name: path
@@ -120,13 +120,13 @@ def _footage(root: Root, pairer: Pairer) -> _Footage:
     )
     pairs = pairer.pair_files(files, str(root))
     scored = attach_masks(pairs, {one.prefix: one.masks for one in found})
-    return _Footage(pairs, scored, [path for one in found for path in (*one.folders, *one.masks)])
+    return _Paired(pairs, scored, [path for one in found for path in (*one.folders, *one.masks)])
 
 
-def _first_with_masks(root: Path, splits: Sequence[str], pairer: Pairer) -> _Footage | None:
+def _first_with_masks(root: Path, splits: Sequence[str], pairer: Pairer) -> _Paired | None:
     for folder in (root / split for split in splits):
         found = camera_folders(folder) if folder.is_dir() else ()
         has_masks = any(masks.is_dir() for cameras in found for masks in cameras.masks)
-        if has_masks and (footage := _footage(folder, pairer)).scored:
-            return footage
+        if has_masks and (paired := _paired(folder, pairer)).scored:
+            return paired
     return None

@@ -1,11 +1,11 @@
 """Recognising a false-colour palette, and undoing it."""
 
-import re
 from functools import cache, lru_cache
 
 import cv2
 import numpy as np
 
+from cosegnet.core.settings import PALETTES
 from cosegnet.method.ops.imaging import as_grey
 
 GREY = "grey saved as RGB"
@@ -27,9 +27,7 @@ _CORNERS = {
         (0, 0.12, 0.24, 0.36, 0.485, 0.62, 0.745, 0.865, 1),
     ),
 }
-_TABLES = (*_OPENCV, *_CORNERS, "rainbow_matplotlib", "rainbow_opencv")
-NAMES = ("iron", *_TABLES)
-_COLORS = re.compile(r"[0-9a-f]{6}(-[0-9a-f]{6})+", re.IGNORECASE)
+_TABLES = tuple(name for name in PALETTES if name != "iron")
 
 # To brightness and two chromas. Compression blurs chroma, so it counts half.
 _TO_YCC = np.array(
@@ -44,10 +42,6 @@ _CLOSE, _ROUGH = 0.12, 0.28
 _OTHER_HUE, _FEW = 60, 0.002
 _BRIGHTNESS_STEP = 16
 _RED_HOT = 20  # levels of red over the brightness
-
-
-def is_palette_setting(text: str) -> bool:
-    return text in ("auto", BRIGHTNESS, *NAMES) or bool(_COLORS.fullmatch(text))
 
 
 def without_palette(pixels: np.ndarray, palette: str) -> tuple[np.ndarray, str]:

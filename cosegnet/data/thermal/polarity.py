@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from cosegnet.core.errors import UnreadableFileError
-from cosegnet.core.settings import ThermalSettings
 from cosegnet.core.views import PersonModel
-from cosegnet.data.io.images import Frame, ImageSource, ThermalReading, load_frame
+from cosegnet.data.io.images import Frame, ImageSource, load_frame
 from cosegnet.data.pairs import spread
+from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.method.ops.imaging import fit_shape, resize
 
 logger = logging.getLogger(__name__)
@@ -25,26 +25,22 @@ _LEAST_IN_ONE_FRAME = 0.001
 _SMALL, _GLANCE = 160, 320
 
 
-def reading_for(settings: ThermalSettings, black_hot_before: bool = False) -> ThermalReading:
-    """How to read thermal frames until they have been looked at."""
-    black_hot = {"auto": black_hot_before, "black_hot": True, "white_hot": False}[settings.polarity]
-    may_turn = settings.polarity == "auto"
-    return ThermalReading(settings.palette, black_hot, settings.scale or 1.0, may_turn)
-
-
-def checked_reading[T](
-    reading: ThermalReading,
+def estimate_polarity[T](
+    profile: CameraProfile,
     frames: Sequence[T],
-    look: Callable[[T, ThermalReading], tuple[np.ndarray, PersonModel]],
+    look: Callable[[T, CameraProfile], tuple[np.ndarray, PersonModel]],
     is_quiet: bool = False,
-) -> ThermalReading:
-    """`reading`, or its opposite if that shows clearly more warm people.
+) -> CameraProfile:
+    """Settle the polarity: `profile`'s, or its opposite if that shows clearly more warm people.
 
     `look` gives a frame's image, as read one way or the other, and the model to show it to.
     """
-    frames, opposite = spread(frames, _FRAMES), replace(reading, black_hot=not reading.black_hot)
+    if profile.is_settled:
+        return profile
+    frames, profile = spread(frames, _FRAMES), replace(profile, is_settled=True)
+    opposite = replace(profile, black_hot=not profile.black_hot)
 
-    def evidence(way: ThermalReading) -> float:
+    def evidence(way: CameraProfile) -> float:
         total = 0.0
         for frame in frames:
             with suppress(UnreadableFileError):  # named when its turn comes
@@ -53,8 +49,8 @@ def checked_reading[T](
 
     least = _LEAST_IN_ONE_FRAME if len(frames) == 1 else _LEAST_EVIDENCE
     if (against := evidence(opposite)) < least:
-        return reading
-    support, name = evidence(reading), "black" if opposite.black_hot else "white"
+        return profile
+    support, name = evidence(profile), "black" if opposite.black_hot else "white"
     if against > _CLEARLY_MORE * support:
         if not is_quiet:
             logger.info("the thermal footage is %s-hot (thermal.polarity overrides this)", name)
@@ -65,26 +61,26 @@ def checked_reading[T](
             "thermal.polarity=%s_hot",
             *[name] * 2,
         )
-    return reading
+    return profile
 
 
-def reading_of_frame(
-    reading: ThermalReading,
+def profile_of_frame(
+    profile: CameraProfile,
     source: ImageSource,
     frame: Frame,
     found: np.ndarray,
     model: PersonModel,
-) -> ThermalReading:
-    """The same for one frame, at little cost. `found` is what `reading` gave for it."""
+) -> CameraProfile:
+    """The same for one frame, at little cost. `found` is what `profile` gave for it."""
     if _warm_share(frame.image, found) >= _LEAST_IN_ONE_FRAME and brightness_lean(frame.image) > 0:
-        return reading
+        return profile
 
-    def look(size: int, way: ThermalReading) -> tuple[np.ndarray, PersonModel]:
+    def look(size: int, way: CameraProfile) -> tuple[np.ndarray, PersonModel]:
         return load_frame(source, "thermal", size, replace(way, scale=1)).image, model
 
     size = max(frame.image.shape)
     for trial in sorted({min(_GLANCE, size), size}):  # nearly all end at the first
-        if (checked := checked_reading(reading, [trial], look, is_quiet=True)) == reading:
+        if (checked := estimate_polarity(profile, [trial], look, is_quiet=True)) == profile:
             break
     return checked
 

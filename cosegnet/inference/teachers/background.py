@@ -22,7 +22,7 @@ _UNCHANGED_LOG_ODDS, _CHANGED_LOG_ODDS = -2.2, 4.0
 _MIN_REGION_SHARE = 0.0002
 
 
-class BackgroundSeed:
+class BackgroundTeacher:
     def __init__(self, frames: Sequence[Views[np.ndarray]], threshold: float) -> None:
         self.threshold = threshold
         self.rooms = each_view(lambda view: _Room([frame[view] for frame in frames]))

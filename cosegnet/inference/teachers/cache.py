@@ -16,7 +16,7 @@ from cosegnet.data.io.decoding import read_probability, write_probability
 _VERSION = 3
 
 
-class CachedSeed:
+class CachedTeacher:
     """Answers from disk where it can, and builds the real seed only on the first miss."""
 
     def __init__(self, build: Callable[[], PersonModel], fingerprint: str, folder: Path) -> None:

@@ -28,7 +28,7 @@ _SMALLEST_WINDOW, _WIDEST_GROUP = 0.3, 0.4
 _WINDOW_MARGIN = 1.15
 
 
-class DetectorSamSeed:
+class DetectorSamTeacher:
     def __init__(
         self, settings: DetectorSamSettings, detector: Path, segmenter: Path, device: torch.device
     ) -> None:

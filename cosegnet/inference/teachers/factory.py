@@ -1,7 +1,6 @@
-"""Builds the configured seed, behind the disk cache and under the user's own labels."""
+"""Builds the teacher that `seed` names, behind the disk cache and under the user's own labels."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
@@ -10,52 +9,55 @@ import torch
 from cosegnet.core.caching import cache_folder, digest
 from cosegnet.core.errors import InputError
 from cosegnet.core.hub import model_folder
-from cosegnet.core.settings import BackgroundSettings, DetectorSamSettings, FcnSettings
+from cosegnet.core.settings import (
+    BackgroundSettings,
+    DetectorSamSettings,
+    FcnSettings,
+    TeacherSettings,
+)
 from cosegnet.core.views import PersonModel
-from cosegnet.data.io.images import ThermalReading
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.io.video import file_of
 from cosegnet.data.pairs import ModelForPair, Pair, by_recording
-from cosegnet.data.thermal.polarity import checked_reading
+from cosegnet.data.thermal.polarity import estimate_polarity
+from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.inference.teachers import fcn
-from cosegnet.inference.teachers.background import MIN_FRAMES, BackgroundSeed
-from cosegnet.inference.teachers.cache import CachedSeed
+from cosegnet.inference.teachers.background import MIN_FRAMES, BackgroundTeacher
+from cosegnet.inference.teachers.cache import CachedTeacher
 from cosegnet.inference.teachers.user.grabcut import grabcut_outlines
-from cosegnet.inference.teachers.user.labels import OwnLabels
+from cosegnet.inference.teachers.user.labels import UserLabels
 
 
-class Seeds:
+class Teachers:
     """Weights are fetched when a frame first needs them."""
 
     def __init__(
-        self,
-        settings: DetectorSamSettings | BackgroundSettings | FcnSettings,
-        cache_dir: str | None,
-        device: torch.device,
+        self, settings: TeacherSettings, cache_dir: str | None, device: torch.device
     ) -> None:
         self._settings, self._device = settings, device
         self._folder = cache_folder(cache_dir) / "seeds"
 
-    def for_footage(
-        self, pairs: Sequence[Pair], reader: PairReader, own: OwnLabels | None = None
+    def for_pairs(
+        self, pairs: Sequence[Pair], reader: PairReader, user_labels: UserLabels | None = None
     ) -> ModelForPair:
-        """What gives the seed for each of `pairs`."""
-        return (own or OwnLabels()).over(self._automatic(pairs, reader), self._outline)
+        """A function that gives the teacher for each of `pairs`."""
+        return (user_labels or UserLabels()).over(self._automatic(pairs, reader), self._outline)
 
-    def settle_polarity(self, pairs: Sequence[Pair], reader: PairReader, own: OwnLabels) -> None:
-        """Have `reader` turn the footage over if the seed finds its people dark."""
+    def profile_of(
+        self, pairs: Sequence[Pair], reader: PairReader, user_labels: UserLabels
+    ) -> CameraProfile:
+        """The reader's profile, turned over if the teacher finds the people dark."""
 
         @cache
-        def prepared(way: ThermalReading) -> tuple[PairReader, ModelForPair]:
-            trial = replace(reader, thermal=way)
-            return trial, self.for_footage(pairs, trial, own)
+        def prepared(way: CameraProfile) -> tuple[PairReader, ModelForPair]:
+            trial = reader.with_profile(way)
+            return trial, self.for_pairs(pairs, trial, user_labels)
 
-        def look(pair: Pair, way: ThermalReading) -> tuple[np.ndarray, PersonModel]:
-            trial, seed_for = prepared(way)
-            return trial.load_one(pair.paths.thermal, "thermal").image, seed_for(pair)
+        def look(pair: Pair, way: CameraProfile) -> tuple[np.ndarray, PersonModel]:
+            trial, teacher_for = prepared(way)
+            return trial.load_one(pair.paths.thermal, "thermal").image, teacher_for(pair)
 
-        if reader.thermal.may_turn:
-            reader.thermal = checked_reading(reader.thermal, pairs, look)
+        return estimate_polarity(reader.profile, pairs, look)
 
     def _automatic(self, pairs: Sequence[Pair], reader: PairReader) -> ModelForPair:
         settings = self._settings
@@ -74,8 +76,8 @@ class Seeds:
             frames = reader.sample(recordings[recording], settings.frames)
             images = (image for frame in frames for image in frame)
             fingerprint = digest([f"background {settings.threshold}", *images])
-            build = partial(BackgroundSeed, frames, settings.threshold)
-            return CachedSeed(build, fingerprint, self._folder)
+            build = partial(BackgroundTeacher, frames, settings.threshold)
+            return CachedTeacher(build, fingerprint, self._folder)
 
         return lambda pair: background(pair.recording)
 
@@ -85,23 +87,23 @@ class Seeds:
         return grabcut_outlines(image, boxes)
 
     @cached_property
-    def _pretrained(self) -> CachedSeed:
+    def _pretrained(self) -> CachedTeacher:
         settings = self._settings
         if isinstance(settings, FcnSettings):
             weights = fcn.weights_file(settings)
-            build = partial(fcn.FcnSeed, settings.architecture, weights, self._device)
-            return CachedSeed(build, digest([settings.architecture, weights]), self._folder)
+            build = partial(fcn.FcnTeacher, settings.architecture, weights, self._device)
+            return CachedTeacher(build, digest([settings.architecture, weights]), self._folder)
         assert isinstance(settings, DetectorSamSettings)
         models = model_folder(settings.detector), model_folder(settings.segmenter)
 
         def build_detector() -> PersonModel:
             from cosegnet.inference.teachers.detector_sam import (
-                DetectorSamSeed,  # slow: it loads transformers
+                DetectorSamTeacher,  # slow: it loads transformers
             )
 
-            return DetectorSamSeed(settings, *models, self._device)
+            return DetectorSamTeacher(settings, *models, self._device)
 
         kinds = (".json", ".safetensors", ".bin")
         files = [f for model in models for f in sorted(model.iterdir()) if f.suffix in kinds]
         options = f"{settings.min_score} {settings.lying} {settings.segmenter_size}"
-        return CachedSeed(build_detector, digest([options, *files]), self._folder)
+        return CachedTeacher(build_detector, digest([options, *files]), self._folder)

@@ -33,7 +33,7 @@ def weights_file(settings: FcnSettings) -> Path:
     return Path(torch.hub.get_dir(), "checkpoints", weights.url.rsplit("/", 1)[1])
 
 
-class FcnSeed:
+class FcnTeacher:
     def __init__(self, architecture: str, weights: Path, device: torch.device) -> None:
         self.device = device
         self.model = torchvision.models.get_model(

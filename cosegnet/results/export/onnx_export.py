@@ -15,10 +15,10 @@ from cosegnet.core.config import refuse_other_keys, run_settings
 from cosegnet.core.errors import InputError
 from cosegnet.core.files import check_absent, check_apart, replacing
 from cosegnet.core.views import VIEWS, View, Views
-from cosegnet.data.io.images import MIN_SIDE, load_frame
+from cosegnet.data.io.images import MIN_SIDE, load_frame, working_size
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 from cosegnet.inference.checkpoint import Checkpoint
-from cosegnet.inference.pipeline import CoSegmenter
+from cosegnet.inference.segmenter import CoSegmenter
 from cosegnet.method.ops.contrast import stretch
 from cosegnet.method.ops.imaging import fit_shape, resize
 
@@ -79,14 +79,14 @@ class _Heads(nn.Module):
         self.segmenter, self.views = segmenter, views
 
     def forward(self, *frames: Tensor) -> tuple[Tensor, ...]:
-        segmenter, reading, outputs = self.segmenter, self.segmenter.thermal_reading, []
+        segmenter, profile, outputs = self.segmenter, self.segmenter.profile, []
         for view, frame in zip(self.views, frames, strict=True):
             image = frame[None]
             if view == "thermal":
-                image = stretch(-image if reading.black_hot else image)
+                image = stretch(-image if profile.black_hot else image)
             shape = grid_shape(image)
-            size = reading.working_size(view, segmenter.settings.size)
-            probability = segmenter.alone(resize(image, fit_shape(shape, size)), view)
+            size = working_size(view, segmenter.settings.size, profile)
+            probability = segmenter.pipeline.alone(resize(image, fit_shape(shape, size)), view)
             probability = resize(probability, shape)[0].clip(0, 1)
             outputs += [probability > 0.5, probability]
         return tuple(outputs)
@@ -130,12 +130,14 @@ def _check(path: Path, segmenter: CoSegmenter, trials: list[dict[View, np.ndarra
     import onnxruntime
 
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    size, reading = segmenter.settings.size, segmenter.thermal_reading
+    size, profile = segmenter.settings.size, segmenter.profile
     worst = 0.0
     for frames in trials:
         found = session.run([f"{view}_probability" for view in frames], frames)
         for (view, frame), probability in zip(frames.items(), found, strict=True):
-            (expected,) = segmenter.segment_alone([load_frame(frame, view, size, reading)], view)
+            (expected,) = segmenter.pipeline.segment_alone(
+                [load_frame(frame, view, size, profile)], view
+            )
             worst = max(worst, float(np.mean(~(abs(probability - expected) <= 0.1))))
     if worst > _MOST_DIFFERENT:
         raise InputError(f"the ONNX model differs from torch at {worst:.1%} of pixels; not written")

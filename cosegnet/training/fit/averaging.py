@@ -15,13 +15,13 @@ _RECENCY = 5
 
 
 @dataclass(frozen=True)
-class LearnerState:
+class ModelState:
     network: dict[str, Tensor]
     student: dict[str, Tensor]
     updates: int
 
 
-class Learner:
+class AveragedModel:
     """Holds the `student` that is trained. With `average`, `network` follows it, over all rounds.
 
     This is Shamir and Zhang's polynomial-decay averaging (ICML 2013).
@@ -40,14 +40,14 @@ class Learner:
                 layer.requires_grad_(False).eval()
         return self.student
 
-    def state(self) -> LearnerState:
+    def state(self) -> ModelState:
         network, student = (
             {name: value.cpu() for name, value in one.state_dict().items()}
             for one in (self.network, self.student)
         )
-        return LearnerState(network, student, self._updates)
+        return ModelState(network, student, self._updates)
 
-    def load(self, state: LearnerState) -> None:
+    def load(self, state: ModelState) -> None:
         self.network.load_state_dict(state.network)
         self.student.load_state_dict(state.student)
         self._updates = state.updates

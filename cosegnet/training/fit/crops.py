@@ -14,7 +14,7 @@ from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairs import Pair, spread
 from cosegnet.method.ops.imaging import as_grey, as_rgb
 from cosegnet.training.fit.augmentation import recolored, relit
-from cosegnet.training.fit.pasting import Cutout, decoy_cutouts, paste, people_cutouts
+from cosegnet.training.fit.pasting import Cutout, negative_cutouts, paste, people_cutouts
 from cosegnet.training.labels import LabelStore, is_sure
 
 # Decoding costs more than cropping, so this many pairs stay in memory: about 0.3 GB at 640x480.
@@ -22,7 +22,7 @@ _PAIRS_IN_MEMORY = 128
 # A round reads at most one pair for this many that it crops. The next round reads others.
 _CROPS_A_READ = 8
 _POINT_STEP = 4
-_MOST_PASTED_PEOPLE, _MOST_PASTED_DECOYS = 3, 2
+_MOST_PASTED_PEOPLE, _MOST_PASTED_NEGATIVES = 3, 2
 # A pasted person's length, as a share of the crop's side and of their own length.
 _PASTED_LENGTHS, _MAX_ENLARGEMENT = (1 / 8, 2), 3
 
@@ -32,7 +32,7 @@ class _Labelled:
     image: np.ndarray
     label: np.ndarray  # (H, W, 2) uint8, 255 times the person probability and its weight
     people: np.ndarray  # (N, 2): (y, x) of a sparse grid of person pixels
-    decoys: list[np.ndarray]  # the same for each kind of background that passes for a person
+    negatives: list[np.ndarray]  # the same for each kind of background that passes for a person
 
 
 class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
@@ -47,20 +47,20 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
         pairs: Sequence[Pair],
         reader: PairReader,
         labels: LabelStore,
-        guesses: LabelStore,
+        unfused: LabelStore,
         settings: TrainSettings,
         entropy: Sequence[int],
     ) -> None:
-        self.pairs, self.reader, self.labels, self.guesses = pairs, reader, labels, guesses
+        self.pairs, self.reader, self.labels, self.unfused = pairs, reader, labels, unfused
         self.settings, self.entropy = settings, entropy
         self._memory: dict[Pair, Views[_Labelled]] = {}
         people: Views[list[Cutout]] = Views([], [])
-        self._decoys: Views[list[Cutout]] = Views([], [])
+        self._negatives: Views[list[Cutout]] = Views([], [])
         for pair in spread(pairs, _PAIRS_IN_MEMORY) if settings.paste_share else ():
             for view, scene in zip(VIEWS, self._scene(pair), strict=True):
                 label = scene.label[..., 0] / np.float32(255)
                 people[view].extend(people_cutouts(scene.image, label))
-                self._decoys[view].extend(decoy_cutouts(scene.image, label))
+                self._negatives[view].extend(negative_cutouts(scene.image, label))
         self._people = people.map(_longer_half)
         self._order = self._pair_order()
 
@@ -87,9 +87,9 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
             if len(self._memory) == _PAIRS_IN_MEMORY:
                 del self._memory[next(iter(self._memory))]
             frames = self.reader.load(pair)
-            labels, guesses = self.labels.read(pair.name), self.guesses.read(pair.name)
+            labels, unfused = self.labels.read(pair.name), self.unfused.read(pair.name)
             self._memory[pair] = each_view(
-                lambda view: _labelled(frames[view].image, labels[view], guesses[view])
+                lambda view: _labelled(frames[view].image, labels[view], unfused[view])
             )
         return self._memory[pair]
 
@@ -108,10 +108,10 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
 
     def _to_paste(self, view: View, random: np.random.Generator) -> list[tuple[Cutout, float]]:
         """Cutouts from back to front, each with the length to give it."""
-        decoys, people, chosen = self._decoys[view], self._people[view], []
-        for _ in range(random.integers(_MOST_PASTED_DECOYS + 1) if decoys else 0):
-            decoy = decoys[random.integers(len(decoys))]
-            chosen.append((decoy, decoy.length * 2 ** random.uniform(-1, 1)))
+        negatives, people, chosen = self._negatives[view], self._people[view], []
+        for _ in range(random.integers(_MOST_PASTED_NEGATIVES + 1) if negatives else 0):
+            negative = negatives[random.integers(len(negatives))]
+            chosen.append((negative, negative.length * 2 ** random.uniform(-1, 1)))
         if people and random.random() < self.settings.paste_share:
             for _ in range(random.integers(_MOST_PASTED_PEOPLE) + 1):
                 person = people[random.integers(len(people))]
@@ -145,8 +145,8 @@ class Crops(Dataset[tuple[np.ndarray, np.ndarray]]):
         draw = random.random()
         if draw < self.settings.person_share and len(view.people):
             return view.people
-        if draw < self.settings.person_share + self.settings.decoy_share and view.decoys:
-            return view.decoys[random.integers(len(view.decoys))]
+        if draw < self.settings.person_share + self.settings.decoy_share and view.negatives:
+            return view.negatives[random.integers(len(view.negatives))]
         return np.empty((0, 2))
 
 
@@ -160,10 +160,12 @@ def _labelled(image: np.ndarray, label: np.ndarray, guess: np.ndarray) -> _Label
     grey, person = as_grey(image)[sparse], label[sparse] > 0.75
     away = cv2.dilate((label[sparse] > 0.25).astype(np.uint8), np.ones((7, 7))) == 0
     brightest = grey >= np.percentile(grey[away], 99.5) if away.any() else away
-    decoys = [np.argwhere(away & kind) * _POINT_STEP for kind in (guess[sparse] > 0.3, brightest)]
+    negatives = [
+        np.argwhere(away & kind) * _POINT_STEP for kind in (guess[sparse] > 0.3, brightest)
+    ]
     return _Labelled(
         image,
         cv2.merge([as_bytes(label * 255), is_sure(label) * np.uint8(255)]),
         np.argwhere(person) * _POINT_STEP,
-        [points for points in decoys if len(points)],
+        [points for points in negatives if len(points)],
     )

@@ -1,6 +1,7 @@
 """The loss and the optimiser of one round, as a Lightning module."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,40 +13,43 @@ from torch.nn import functional
 
 from cosegnet.core.views import VIEWS
 from cosegnet.training.collapse import diverged
-from cosegnet.training.distributed import ALONE, Team
-from cosegnet.training.fit.averaging import PASSES_AN_UPDATE, Learner
+from cosegnet.training.fit.averaging import PASSES_AN_UPDATE, AveragedModel
 from cosegnet.training.fit.crops import Crops
 from cosegnet.training.runs.snapshot import Progress
 
+type Total = Callable[[Tensor], Tensor]
+
 
 def segmentation_loss(
-    logits: Tensor, labels: Tensor, dice_weight: float, team: Team = ALONE
+    logits: Tensor, labels: Tensor, dice_weight: float, total: Total = lambda sums: sums
 ) -> Tensor:
     """Cross-entropy per pixel, plus Dice over the batch, which rare people do not vanish in.
 
-    `logits` is (N, H, W), and `labels` (N, H, W, 2) for each pixel's label and its weight. In a
-    `team`, they are this process's share, and the loss is that of the whole batch.
+    `logits` is (N, H, W), and `labels` (N, H, W, 2) for each pixel's label and its weight. Where
+    they are one process's share, `total` sums over all, so that the loss is the whole batch's.
     """
     truth, weight = labels.unbind(-1)
     found, people = logits.sigmoid() * weight, truth * weight
     entropy = functional.binary_cross_entropy_with_logits(logits, truth, weight)
     count = entropy.new_full((), len(logits))
     sums = count * entropy, count, (found * truth).sum(), found.sum() + people.sum()
-    entropy, count, shared, either = team.total(torch.stack(sums))
+    entropy, count, shared, either = total(torch.stack(sums))
     return entropy / count + dice_weight * (1 - (2 * shared + 1) / (either + 1))
 
 
 class RoundModule(lightning.LightningModule):
-    def __init__(self, learner: Learner, crops: Crops, done: Progress, team: Team) -> None:
+    def __init__(
+        self, averaged: AveragedModel, crops: Crops, done: Progress, rank: int, total: Total
+    ) -> None:
         super().__init__()
         self.settings, self.entropy = crops.settings, crops.entropy
-        self.learner, self.network = learner, learner.start_training(self.settings.frozen_stride)
-        self.done, self.team = done, team
+        self.averaged, self.network = averaged, averaged.start_training(self.settings.frozen_stride)
+        self.done, self.rank, self.total = done, rank, total
         self.losses = list(done.losses)
 
     def on_train_batch_start(self, *_: object) -> None:
         """Dropout depends only on which pass this is, so a resumed run repeats it."""
-        entropy = [*self.entropy, 2, len(self.losses), self.team.rank]
+        entropy = [*self.entropy, 2, len(self.losses), self.rank]
         seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
         if self.device.type == "cuda":
             torch.cuda.manual_seed(seed)
@@ -55,7 +59,7 @@ class RoundModule(lightning.LightningModule):
         images, labels = (part.transpose(0, 1) for part in batch)
         logits = self.network(images.flatten(0, 1).permute(0, 3, 1, 2), VIEWS)
         losses = [
-            segmentation_loss(view_logits, view_labels, self.settings.dice_weight, self.team)
+            segmentation_loss(view_logits, view_labels, self.settings.dice_weight, self.total)
             for view_logits, view_labels in zip(logits.chunk(2), labels, strict=True)
         ]
         loss = losses[0] + losses[1]
@@ -67,7 +71,7 @@ class RoundModule(lightning.LightningModule):
 
     def follow_with_average(self) -> None:
         if (self.settings.passes - len(self.losses)) % PASSES_AN_UPDATE == 0:
-            self.learner.update_average()
+            self.averaged.update_average()
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         settings = self.settings

@@ -16,7 +16,7 @@ from cosegnet.training.fit.augmentation import relit
 _RIM = 6
 _SOFT_REACH = 4
 _MIN_AREA = 30
-_DECOYS_AN_IMAGE = 3
+_NEGATIVES_AN_IMAGE = 3
 _DECOY_PERCENTILE = 99.5
 _MAX_STRETCH = 0.2
 # Most recordings show nobody lying down, so the network has to learn that from upright people.
@@ -38,7 +38,7 @@ def people_cutouts(image: np.ndarray, label: np.ndarray) -> list[Cutout]:
     return _cutouts(image, label > 0.75, is_person=True)
 
 
-def decoy_cutouts(image: np.ndarray, label: np.ndarray) -> list[Cutout]:
+def negative_cutouts(image: np.ndarray, label: np.ndarray) -> list[Cutout]:
     """The largest things, clear of any possible person, that outshine their surroundings."""
     away = cv2.dilate((label > 0.25).astype(np.uint8), np.ones((15, 15))) == 0
     if not away.any():
@@ -49,7 +49,7 @@ def decoy_cutouts(image: np.ndarray, label: np.ndarray) -> list[Cutout]:
     grown = cv2.dilate(
         bright.astype(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
     )
-    return _cutouts(image, grown, is_person=False)[:_DECOYS_AN_IMAGE]
+    return _cutouts(image, grown, is_person=False)[:_NEGATIVES_AN_IMAGE]
 
 
 def _cutouts(image: np.ndarray, mask: np.ndarray, is_person: bool) -> list[Cutout]:

@@ -12,8 +12,8 @@ from pytorch_lightning.callbacks import TQDMProgressBar
 from pytorch_lightning.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 
 from cosegnet.training.collapse import check_output
-from cosegnet.training.distributed import Team
-from cosegnet.training.fit.averaging import Learner
+from cosegnet.training.distributed import World
+from cosegnet.training.fit.averaging import AveragedModel
 from cosegnet.training.fit.batches import Batches
 from cosegnet.training.fit.crops import Crops
 from cosegnet.training.fit.module import RoundModule
@@ -31,16 +31,16 @@ class _RoundBar(TQDMProgressBar):
 
 
 def fit(
-    learner: Learner,
+    averaged: AveragedModel,
     crops: Crops,
     done: Progress,
-    team: Team,
+    world: World,
     description: str,
     after_step: Callable[[Progress], None],
 ) -> Progress:
     """Train in place, from where `done` left off. Only the leader calls `after_step`."""
-    batches, start = Batches(crops, len(done.losses), team), time.monotonic()
-    module = RoundModule(learner, crops, done, team)
+    batches, start = Batches(crops, len(done.losses), world.share), time.monotonic()
+    module = RoundModule(averaged, crops, done, world.rank, world.total)
 
     def progress(optimizer: dict[str, Any] | None) -> Progress:
         seconds = done.seconds + time.monotonic() - start
@@ -50,13 +50,13 @@ def fit(
     def on_batch_end(trainer: lightning.Trainer, *_: object) -> None:
         module.follow_with_average()
         if len(module.losses) % crops.settings.accumulate == 0:
-            team.on_leader(lambda: after_step(progress(trainer.optimizers[0].state_dict())))
+            world.on_leader(lambda: after_step(progress(trainer.optimizers[0].state_dict())))
 
     callbacks = [
         _RoundBar(description),
         lightning.callbacks.LambdaCallback(on_train_batch_end=on_batch_end),
     ]
-    trainer = _trainer(team, crops.settings.accumulate, callbacks)
+    trainer = _trainer(world, crops.settings.accumulate, callbacks)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="pytorch_lightning")
@@ -65,20 +65,22 @@ def fit(
         # Lightning answers a termination signal by exiting with 0, as if all had gone well.
         stop = SystemExit(128 + signal.SIGTERM) if trainer.received_sigterm else KeyboardInterrupt()
         raise stop from None
-    learner.student.zero_grad()
-    learner.student.to(team.device).eval()
-    team.on_leader(lambda: check_output(learner.network, crops[len(crops) - 1][0]))
+    averaged.student.zero_grad()
+    averaged.student.to(world.device).eval()
+    world.on_leader(lambda: check_output(averaged.network, crops[len(crops) - 1][0]))
     return progress(None)
 
 
-def _trainer(team: Team, accumulate: int, callbacks: list[lightning.Callback]) -> lightning.Trainer:
+def _trainer(
+    world: World, accumulate: int, callbacks: list[lightning.Callback]
+) -> lightning.Trainer:
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
-    is_alone, device = team.size == 1, team.device
+    is_alone, device = world.size == 1, world.device
     return lightning.Trainer(
         accelerator=device.type,
-        devices=[device.index] if is_alone and device.type == "cuda" else team.local_size,
-        num_nodes=team.size // team.local_size,
+        devices=[device.index] if is_alone and device.type == "cuda" else world.local_size,
+        num_nodes=world.size // world.local_size,
         strategy="auto" if is_alone else "ddp",
         # Left to guess, Lightning would take any SLURM job for a team.
         plugins=[LightningEnvironment() if is_alone else TorchElasticEnvironment()],

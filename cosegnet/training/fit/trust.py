@@ -36,7 +36,7 @@ _SMALLEST_UNION = 15
 
 @dataclass(frozen=True)
 class _Pixels:
-    guesses: Views[np.ndarray]
+    unfused: Views[np.ndarray]
     conditions: list[np.ndarray]
     is_person: np.ndarray
 
@@ -54,14 +54,14 @@ def held_out[T](pairs: Sequence[T]) -> list[T]:
 
 
 def pairs_for_trust(
-    pairs: Sequence[Pair], seed: LabelStore, own: Container[Pair], settings: FusionSettings
+    pairs: Sequence[Pair], seed: LabelStore, user_labels: Container[Pair], settings: FusionSettings
 ) -> list[Pair]:
     """The pairs to keep out of training: none where people are so rare that it needs them more."""
 
     def with_people(some: Iterable[Pair]) -> Iterator[Pair]:
         return (pair for pair in some if any((p > 0.5).any() for p in seed.read(pair.name)))
 
-    spare = {pair for pair in held_out(pairs) if pair not in own and settings.learns_trust}
+    spare = {pair for pair in held_out(pairs) if pair not in user_labels and settings.learns_trust}
     spared = len(list(with_people(spare)))
     taught = len(list(islice(with_people(p for p in pairs if p not in spare), spared + 1)))
     if not spared + taught:
@@ -82,7 +82,7 @@ def fit_trust(
 
     def soft_iou(trust: Trust, image: _Pixels) -> float:
         share = trust.thermal_share(fuser.settings.thermal_weight, image.conditions)
-        fused = fuser.weighted(image.guesses, share)
+        fused = fuser.weighted(image.unfused, share)
         found = fused[image.is_person].sum()
         return found / (fused.sum() + image.is_person.sum() - found + _SMALLEST_UNION)
 
@@ -98,10 +98,10 @@ def fit_trust(
 def _pixels(segmentation: Segmentation, view: View, label: np.ndarray) -> _Pixels:
     flow, usable = segmentation.flows[view], segmentation.valid[view] & is_sure(label)
     images = on_grid_of(view, segmentation.frames.map(lambda frame: frame.image), flow)
-    guesses = on_grid_of(view, segmentation.unfused, flow)
-    chosen = np.flatnonzero(usable & (np.maximum(np.maximum(*guesses), label) > _CANDIDATE))
+    unfused = on_grid_of(view, segmentation.unfused, flow)
+    chosen = np.flatnonzero(usable & (np.maximum(np.maximum(*unfused), label) > _CANDIDATE))
 
     def sampled(values: np.ndarray) -> np.ndarray:
         return resize(values, label.shape).take(chosen[::_PIXEL_STEP]).astype(np.float64)
 
-    return _Pixels(guesses.map(sampled), [*map(sampled, conditions(images))], sampled(label) > 0.5)
+    return _Pixels(unfused.map(sampled), [*map(sampled, conditions(images))], sampled(label) > 0.5)

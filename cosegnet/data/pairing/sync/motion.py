@@ -12,10 +12,11 @@ import numpy as np
 
 from cosegnet.core.errors import UnreadableFileError
 from cosegnet.core.views import View
-from cosegnet.data.io.images import ThermalReading, as_image
+from cosegnet.data.io.images import as_image
 from cosegnet.data.io.video import VideoFrame, frame_times, read_frame
 from cosegnet.data.pairing.clocks import nearest
 from cosegnet.data.pairing.sync.freezes import Freezes
+from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.method.ops.imaging import as_grey, blur, resize
 
 # From the thumbnails just before and just after a tick, to a vector.
@@ -46,7 +47,7 @@ class Clip:
         frame = VideoFrame(self.path, index)
         try:
             pixels = read_frame(frame, long_side)
-            return as_grey(as_image(pixels, self.view, ThermalReading(self.palette))[0])
+            return as_grey(as_image(pixels, self.view, CameraProfile(self.palette))[0])
         except ValueError as error:
             raise UnreadableFileError(f"cannot use {frame}: {error}") from error
 

@@ -22,25 +22,25 @@ _ROUGH, _SURE = (0.03, 0.99), (0.001, 0.999)
 
 
 @dataclass(frozen=True)
-class OwnLabels:
+class UserLabels:
     by_pair: dict[Pair, Views[Label | None]] = field(default_factory=dict)
     fixed: bool = True
 
     def __contains__(self, pair: object) -> bool:
         return pair in self.by_pair
 
-    def over(self, seed_for: ModelForPair, outline: Outliner) -> ModelForPair:
+    def over(self, teacher_for: ModelForPair, outline: Outliner) -> ModelForPair:
         """`seed_for`, but for the labelled views. It is not called where it is not needed."""
 
         def model_for(pair: Pair) -> PersonModel:
             if pair not in self:
-                return seed_for(pair)
-            return _LabelSeed(self.by_pair[pair], lambda: seed_for(pair), outline, self.fixed)
+                return teacher_for(pair)
+            return _LabelTeacher(self.by_pair[pair], lambda: teacher_for(pair), outline, self.fixed)
 
         return model_for
 
     @classmethod
-    def find(cls, settings: SeedSettings, pairs: Sequence[Pair], reader: PairReader) -> OwnLabels:
+    def find(cls, settings: SeedSettings, pairs: Sequence[Pair], reader: PairReader) -> UserLabels:
         """Every label is opened here, so that a bad one shows before the work starts."""
         if settings.path is None:
             return cls()
@@ -73,7 +73,7 @@ class OwnLabels:
 
 
 @dataclass(frozen=True)
-class _LabelSeed:
+class _LabelTeacher:
     labels: Views[Label | None]
     fallback: Callable[[], PersonModel]
     outline: Outliner

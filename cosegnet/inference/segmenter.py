@@ -1,0 +1,103 @@
+"""`CoSegmenter`, the Python interface: from a checkpoint and two images to masks."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cosegnet.core.config import STAGE_KEYS, refuse_other_keys, with_stage_overrides
+from cosegnet.core.devices import pick_device
+from cosegnet.core.errors import InputError
+from cosegnet.core.settings import PipelineSettings
+from cosegnet.core.views import Views, each_view_at_once
+from cosegnet.data.io.images import Frame, ImageSource, load_frame
+from cosegnet.data.thermal.polarity import profile_of_frame
+from cosegnet.data.thermal.profile import CameraProfile
+from cosegnet.inference.checkpoint import Checkpoint
+from cosegnet.inference.pipeline import Pipeline
+from cosegnet.inference.rigs import RigChooser
+from cosegnet.inference.segmentation import Result
+
+
+@dataclass(frozen=True)
+class CoSegmenter:
+    """Segments people in a colour image and a thermal image of the same moment."""
+
+    settings: PipelineSettings
+    pipeline: Pipeline
+    rigs: RigChooser
+    profile: CameraProfile
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str], overrides: Sequence[str] = (), device: str = "auto"
+    ) -> CoSegmenter:
+        """Open the checkpoint at `path`, on the `device` `auto`, `cpu`, `cuda` or `cuda:N`.
+
+        `overrides` change its stages, as on the command line.
+
+        >>> segmenter = CoSegmenter.load("tests/formats/0.1.0/run/model.ckpt", ["crf.iterations=5"])
+        >>> segmenter.settings.crf.iterations
+        5
+        """
+        refuse_other_keys(overrides, STAGE_KEYS, "a trained model")
+        return cls.from_checkpoint(Checkpoint.load(Path(path).expanduser()), overrides, device)
+
+    @classmethod
+    def from_checkpoint(
+        cls, checkpoint: Checkpoint, overrides: Sequence[str], device: str
+    ) -> CoSegmenter:
+        settings = with_stage_overrides(checkpoint.settings, overrides)
+        network = checkpoint.network.to(pick_device(device)).eval()
+        black_hot = bool(checkpoint.cameras and checkpoint.cameras.black_hot)
+        return cls(
+            settings,
+            Pipeline.build(settings, network, checkpoint.trust),
+            RigChooser(settings.matcher.rig == "estimate", checkpoint.rig),
+            CameraProfile.from_settings(settings.thermal, black_hot),
+        )
+
+    def with_calibration(self, path: str | os.PathLike[str] | None) -> CoSegmenter:
+        """A copy that uses the rig of a `calibVars.yml`, if one is given, and never estimates."""
+        if path is None:
+            return self
+        return replace(self, rigs=self.rigs.with_calibration(Path(path).expanduser()))
+
+    def predict(self, color: ImageSource | None, thermal: ImageSource | None) -> Result:
+        """Find the people in two files or arrays, which may differ in size.
+
+        A `color` array is (H, W, 3) RGB, and a `thermal` one (H, W) in any unit or (H, W, 3) in
+        a palette. Pass None for a missing camera.
+
+        >>> from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
+        >>> frame = SyntheticScene(1, SyntheticSettings(width=160, height=120)).render(10)
+        >>> segmenter = CoSegmenter.load("tests/formats/0.1.0/run/model.ckpt")
+        >>> result = segmenter.predict(frame.color, frame.thermal)
+        >>> result.thermal_mask.shape, result.flow_color_to_thermal.shape
+        ((120, 160), (120, 160, 2))
+        """
+        result, frame = self._predict(color, thermal, self.profile)
+        if thermal is None or self.profile.is_settled:
+            return result
+        found = result.thermal_probability
+        assert found is not None
+        profile = profile_of_frame(self.profile, thermal, frame, found, self.pipeline.model)
+        return result if profile == self.profile else self._predict(color, thermal, profile)[0]
+
+    def _predict(
+        self, color: ImageSource | None, thermal: ImageSource | None, profile: CameraProfile
+    ) -> tuple[Result, Frame]:
+        """The result, and the thermal frame if there is one."""
+        size, pipeline = self.settings.size, self.pipeline
+        if color is not None and thermal is not None:
+            sources = Views(color, thermal)
+            frames = each_view_at_once(lambda view: load_frame(sources[view], view, size, profile))
+            return pipeline.segment([frames], self.rigs.rig_for(frames))[0].result(), frames.thermal
+        if color is not None:
+            (found,) = pipeline.segment_alone([frame := load_frame(color, "color", size)], "color")
+            return Result(color_mask=found > 0.5, color_probability=found), frame
+        if thermal is not None:
+            frame = load_frame(thermal, "thermal", size, profile)
+            (found,) = pipeline.segment_alone([frame], "thermal")
+            return Result(thermal_mask=found > 0.5, thermal_probability=found), frame
+        raise InputError("predict needs a colour image, a thermal image or both")

@@ -1,0 +1,1 @@
+"""What a run keeps: its folder, its identity, its snapshots and its W&B log."""

@@ -1,0 +1,177 @@
+"""The folder that a training run writes; `docs/files.md` describes it.
+
+A round works only inside its own `rounds/N`. It counts once `metrics.json` lists it, and only then
+do its results move to the top. So a run can be killed at any moment.
+"""
+
+import shutil
+from dataclasses import asdict, dataclass
+from itertools import count, takewhile
+from pathlib import Path
+
+from cosegnet.core.errors import InputError
+from cosegnet.core.files import (
+    flush,
+    read_json,
+    remove_unfinished,
+    replacing,
+    write_json,
+    write_text,
+)
+from cosegnet.core.folders import JobFolder
+from cosegnet.results.report import report_page
+from cosegnet.results.rounds import RoundDetails, RoundRecord
+from cosegnet.results.samples import Sample
+from cosegnet.training.labels import LabelStore
+
+_METRICS_VERSION = 1
+
+
+@dataclass(frozen=True)
+class RoundFolder:
+    path: Path
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "model.ckpt"
+
+    @property
+    def snapshot(self) -> Path:
+        return self.path / "snapshot.pt"
+
+    @property
+    def labels(self) -> LabelStore:
+        return LabelStore(self.path / "labels")
+
+    @property
+    def unfused(self) -> LabelStore:
+        """Each view's own probabilities, before fusion."""
+        return LabelStore(self.path / "unfused")
+
+    @property
+    def masks(self) -> Path:
+        return self.path / "masks"
+
+    @property
+    def review(self) -> Path:
+        return self.path / "review.csv"
+
+    @property
+    def overlays(self) -> Path:
+        return self.path / "overlays"
+
+    def write_details(self, details: RoundDetails) -> None:
+        write_json(self.path / "losses.json", details.losses)
+        for kind, samples in (("regular", details.regular), ("worst", details.worst)):
+            for index, sample in enumerate(samples):
+                sample.save(self._sample(kind, index))
+
+    def losses(self) -> list[float]:
+        path = self.path / "losses.json"
+        return read_json(path) if path.exists() else []
+
+    def details(self) -> RoundDetails:
+        def samples(kind: str) -> list[Sample]:
+            paths = (self._sample(kind, index) for index in count())
+            return [Sample.load(path) for path in takewhile(Path.exists, paths)]
+
+        return RoundDetails(self.losses(), samples("regular"), samples("worst"))
+
+    def clear_results(self) -> None:
+        """Remove what an attempt that was cut short had labelled, but not what it had learned."""
+        remove_unfinished(self.path)
+        for name in ("labels", "unfused", "masks", "overlays", "samples"):
+            shutil.rmtree(self.path / name, ignore_errors=True)
+
+    def _sample(self, kind: str, index: int) -> Path:
+        return self.path / "samples" / f"{kind}_{index}.npz"
+
+
+class RunFolder(JobFolder):
+    KIND, FORMAT_VERSION = "run", 2
+    NAMES = (
+        "metrics.json",
+        "rounds",
+        "model.ckpt",
+        "labels",
+        "review.csv",
+        "report.html",
+        "evaluation",
+        "wandb",
+        "split.json",
+        "identity.json",
+    )
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "model.ckpt"
+
+    @property
+    def final_labels(self) -> Path:
+        return self.path / "labels"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def frame_cache(self) -> Path:
+        """Decoded video frames, only while the run lasts."""
+        return self.path / "rounds" / "frames"
+
+    def round(self, number: int) -> RoundFolder:
+        return RoundFolder(self.path / "rounds" / str(number))
+
+    def results(self) -> tuple[list[RoundRecord], list[str]]:
+        """The finished rounds, and the files that they skipped."""
+        if not (path := self.path / "metrics.json").exists():
+            return [], []
+        metrics = read_json(path)
+        try:
+            return [RoundRecord(**record) for record in metrics["rounds"]], metrics["skipped"]
+        except KeyError, TypeError:
+            raise InputError(f"{path} is damaged") from None
+
+    def is_cut_short(self) -> bool:
+        last = len(self.results()[0]) - 1
+        return last < self.stored_settings().get("rounds", -1) or self.round(last).masks.exists()
+
+    def commit(self, records: list[RoundRecord], skipped: list[str]) -> None:
+        """Count the last of `records` as finished."""
+        flush(self.round(records[-1].round).path)
+        rounds = [asdict(record) for record in records]
+        metrics = {"format_version": _METRICS_VERSION, "rounds": rounds, "skipped": skipped}
+        write_json(self.path / "metrics.json", metrics)
+        self.publish()
+
+    def publish(self) -> None:
+        """Bring the top of the folder up to the last finished round, unless it is there."""
+        remove_unfinished(self.path)
+        records, skipped = self.results()
+        if not records or not (last := self.round(records[-1].round)).masks.exists():
+            return
+        before = self.round(records[-1].round - 1)
+        before.snapshot.unlink(missing_ok=True)
+        if last.checkpoint.exists():
+            with replacing(self.checkpoint, durable=True) as unfinished:
+                shutil.copyfile(last.checkpoint, unfinished)
+        self._write_report(records, skipped)
+        # The earlier ones are put away, not removed: somebody may have corrected them.
+        _move_up(last.review, self.path / "review.csv", before.review)
+        _move_up(last.masks, self.final_labels, before.masks)
+
+    def _write_report(self, records: list[RoundRecord], skipped: list[str]) -> None:
+        losses = [loss for record in records for loss in self.round(record.round).losses()]
+        name, config = self.path.resolve().name, self.config.read_text(encoding="utf-8")
+        page = report_page(
+            name, records, lambda number: self.round(number).details(), losses, skipped, config
+        )
+        write_text(self.report, page)
+
+
+def _move_up(new: Path, place: Path, shelf: Path) -> None:
+    if new.exists():
+        if place.exists():
+            shelf.parent.mkdir(exist_ok=True)
+            place.rename(shelf)
+        new.rename(place)
