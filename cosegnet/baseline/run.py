@@ -25,7 +25,6 @@ from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairing.layouts import Root
 from cosegnet.data.pairs import spread
 from cosegnet.data.sources import data_root
-from cosegnet.data.thermal.profile import CameraProfile
 
 FORMAT_VERSION = 1
 _OVERLAYS = 24
@@ -52,8 +51,8 @@ def run_baseline(settings: RunSettings) -> list[str]:
     """Returns a message for each file that had to be skipped."""
     folder = _BaselineFolder(Path(settings.run_dir or "runs/baseline"))
     folder.check_usable()
-    root = data_root(settings.data, cache_folder(settings.cache_dir))
-    reader = PairReader(settings.size, CameraProfile.from_settings(settings.thermal))
+    root = data_root(settings)
+    reader = PairReader.for_run(settings)
     store = build_store(settings, root, reader, folder.entries)
     with folder.locked():
         folder.begin(settings, folds_digest(store, settings))

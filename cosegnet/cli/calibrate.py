@@ -19,7 +19,6 @@ from cosegnet.data.io.images import load_image
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import Pair, spread
-from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.method.matching.warping import rescale_points
 from cosegnet.method.ops.imaging import as_rgb, fit_shape, resize
 from cosegnet.registration.board import find_board
@@ -61,7 +60,7 @@ def calibrate(
     settings = run_settings(overrides)
     pairer = Pairer.for_run(settings, settings.thermal.palette)
     pairs = spread([pair for pair in pairer.pair_paths(inputs) if not pair.is_stale], _MOST_VIEWS)
-    reader = PairReader(settings.size, CameraProfile.from_settings(settings.thermal))
+    reader = PairReader.for_run(settings)
     reader.skipped.add(*pairer.unreadable)
     shapes = reader.require_readable(pairs).map(lambda frame: frame.full_shape)
     views = _board_views(pairs, depth_files(pairs, depth) if depth else {}, board, shapes, reader)

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from cosegnet.core.caching import cache_folder
 from cosegnet.core.config import STAGE_KEYS, override_key, refuse_other_keys
 from cosegnet.core.errors import InputError
 from cosegnet.core.files import write_json
@@ -44,7 +43,7 @@ def evaluate(settings: RunSettings, overrides: Sequence[str], world: World) -> l
     checkpoint = Checkpoint.load(path)
     segmenter = CoSegmenter.from_checkpoint(checkpoint, overrides, str(world.device))
     segmenter = segmenter.with_calibration(settings.calibration)
-    root = world.one_first(lambda: data_root(settings.data, cache_folder(settings.cache_dir)))
+    root = world.one_first(lambda: data_root(settings))
     pairer = Pairer.for_run(settings, segmenter.settings.thermal.palette)
     scored = scoring_set(
         root, settings.data.split, settings.data.test_frames, checkpoint.test_frames, pairer

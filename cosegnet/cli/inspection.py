@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from cosegnet.core.arrays import pixel_grid
-from cosegnet.core.caching import cache_folder
 from cosegnet.core.config import run_settings
 from cosegnet.core.errors import InputError, UnreadableFileError
 from cosegnet.core.files import check_apart
@@ -22,7 +21,6 @@ from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import Pair, by_recording, spread
 from cosegnet.data.sources import data_root
 from cosegnet.data.thermal.polarity import brightness_lean
-from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.inference.teachers.user.labels import UserLabels
 from cosegnet.method.matching.rig import NEVER_REPLACED, Rig, rig_landings
 from cosegnet.method.matching.rig_estimation import RIG_PAIRS, choose_rig
@@ -40,7 +38,7 @@ _RECORDINGS, _PICTURE_ROWS, _FORM_SAMPLES = 6, 4, 24
 def inspect(overrides: Sequence[str], out: Path | None) -> list[str]:
     """Takes `train`'s settings. Returns a message for each file that could not be read."""
     settings = run_settings(overrides)
-    root = data_root(settings.data, cache_folder(settings.cache_dir))
+    root = data_root(settings)
     out = out or Path(settings.run_dir or ".") / "inspect"
     tables, picture = (out / "pairs.csv", out / "unpaired.csv"), out / "rig.png"
     for path, header in zip(tables, (_PAIRS, _UNPAIRED), strict=True):
@@ -51,7 +49,7 @@ def inspect(overrides: Sequence[str], out: Path | None) -> list[str]:
     dataset = training_set(root, settings.data.train_frames, settings.data.test_frames, pairer)
     pairs, reader = (
         dataset.train,
-        PairReader(settings.size, CameraProfile.from_settings(settings.thermal)),
+        PairReader.for_run(settings),
     )
     recordings = by_recording(pairs)
     check_apart(dataset.places, [picture])

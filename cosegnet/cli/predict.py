@@ -19,7 +19,6 @@ from cosegnet.data.io.reader import PairReader
 from cosegnet.data.io.video import Source, VideoFrame, frame_name, frame_times, is_video
 from cosegnet.data.pairing.pairer import Pairer, check_names_differ
 from cosegnet.data.pairs import ModelForPair, Pair, recording_of
-from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.inference.checkpoint import Checkpoint
 from cosegnet.inference.recordings import (
     profile_by_network,
@@ -106,7 +105,7 @@ def _seeded(
     from cosegnet.inference.teachers.factory import Teachers
 
     device = pick_device(settings.device)
-    reader = PairReader(settings.size, CameraProfile.from_settings(settings.thermal))
+    reader = PairReader.for_run(settings)
     reader.require_readable(pairs)
     user_labels = UserLabels.find(settings.seed, pairs, reader)
     teachers = Teachers(settings.seed, settings.cache_dir, device)

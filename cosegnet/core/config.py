@@ -14,10 +14,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from cosegnet.core.constraints import validated
 from cosegnet.core.errors import InputError, first_line
-from cosegnet.core.settings import (
-    PipelineSettings,
-    RunSettings,
-)
+from cosegnet.core.settings import PipelineSettings, RunSettings
 
 CONFIG_DIR = Path(__file__).parents[1] / "configs"
 # What can change over a trained network.

@@ -1,8 +1,7 @@
 """Working on several items at once, with bounded memory and without crowding the cores."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 
@@ -28,14 +27,8 @@ def in_order[T, U](
         return
     threads = torch.get_num_threads()
     pool = ThreadPoolExecutor(workers, "cosegnet", _use_threads, (max(threads // workers, 1),))
-    pending: deque[Future[U]] = deque()
     try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) >= workers + ahead:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from pool.map(function, items, buffersize=workers + ahead - 1)
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)

@@ -4,9 +4,9 @@ import logging
 import tempfile
 from pathlib import Path
 
-from cosegnet.core.caching import digest
+from cosegnet.core.caching import cache_folder, digest
 from cosegnet.core.errors import InputError
-from cosegnet.core.settings import DataSettings
+from cosegnet.core.settings import RunSettings
 from cosegnet.core.views import Views
 from cosegnet.data import synthetic, vap
 from cosegnet.data.pairing.layouts import Root
@@ -14,7 +14,8 @@ from cosegnet.data.pairing.layouts import Root
 logger = logging.getLogger(__name__)
 
 
-def data_root(settings: DataSettings, cache: Path) -> Root:
+def data_root(run: RunSettings) -> Root:
+    settings = run.data
     if settings.color or settings.thermal:
         if settings.root or not (settings.color and settings.thermal):
             raise InputError("set either data.root, or both data.color and data.thermal")
@@ -24,7 +25,7 @@ def data_root(settings: DataSettings, cache: Path) -> Root:
     if settings.source == "vap":
         return vap.download()
     if settings.source == "synthetic":
-        return _rendered(settings.synthetic, cache / "synthetic")
+        return _rendered(settings.synthetic, cache_folder(run.cache_dir) / "synthetic")
     raise InputError("set data.root=FOLDER, or try +experiment=demo")
 
 

@@ -6,9 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 
-# Importing these registers the kernels for tensors.
-import cosegnet.fusion.batched_regions
-import cosegnet.method.batched  # noqa: F401
 from cosegnet.core.errors import InputError
 from cosegnet.core.views import Views, each_view
 
@@ -38,6 +35,10 @@ def run_batch(
     """
     if device is None:
         return [function(item) for item in items]
+    # These register the kernels for tensors. They load kornia, which the CPU need not wait for.
+    import cosegnet.fusion.batched_regions
+    import cosegnet.method.batched  # noqa: F401
+
     try:
         return _unstacked(function(_stacked(items, device)))
     except torch.OutOfMemoryError:

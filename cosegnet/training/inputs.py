@@ -9,7 +9,6 @@ from pathlib import Path
 import torch
 
 from cosegnet.core.arrays import Shape
-from cosegnet.core.caching import cache_folder
 from cosegnet.core.files import check_apart
 from cosegnet.core.settings import RunSettings
 from cosegnet.core.views import Views
@@ -44,11 +43,11 @@ class Inputs:
 
 def gather_inputs(settings: RunSettings, device: torch.device, outputs: Sequence[Path]) -> Inputs:
     """Find and check them all, and settle the camera profile."""
-    root = data_root(settings.data, cache_folder(settings.cache_dir))
+    root = data_root(settings)
     pairer = Pairer.for_run(settings, settings.thermal.palette)
     found = training_set(root, settings.data.train_frames, settings.data.test_frames, pairer)
     check_apart([*found.places, settings.seed.path, settings.calibration], outputs)
-    reader = PairReader(settings.size, CameraProfile.from_settings(settings.thermal))
+    reader = PairReader.for_run(settings)
     reader.skipped.add(*pairer.unreadable)
     shapes = _usual_shapes(found.train, reader)
     if settings.thermal.scale is None:

@@ -14,7 +14,6 @@ from cosegnet.core.config import run_settings
 from cosegnet.core.errors import InputError
 from cosegnet.data.io.decoding import read_mask, read_pixels, write_image
 from cosegnet.data.io.reader import PairReader
-from cosegnet.data.thermal.profile import CameraProfile
 from tests.support import QUICK_BASELINE, error_line, pooled_iou, predict, read_json, touch
 
 
@@ -88,7 +87,7 @@ def test_black_hot_footage_is_described_as_white_hot(root, black_hot, tmp_path):
     def heat(data, *overrides):
         settings, scene = run_settings(overrides), load_scenes(data, None, None)[0]
         few = replace(scene, masks=dict(list(scene.masks.items())[6:9]))
-        reader = PairReader(settings.size, CameraProfile.from_settings(settings.thermal))
+        reader = PairReader.for_run(settings)
         return Store.build([few], settings.baseline, reader, tmp_path).samples.descriptors["hiog"]
 
     assert np.array_equal(heat(black_hot), heat(root))
@@ -170,7 +169,7 @@ def test_the_comparisons_seeds_turn_black_hot_footage_over(black_hot):
     def thermal_masks(polarity):
         quick = "seed=background", "compare_seeds=[background]", "size=96", "matcher.rig=resize"
         settings = run_settings([*quick, f"thermal.polarity={polarity}"])
-        reader = PairReader(settings.size, CameraProfile.from_settings(settings.thermal))
+        reader = PairReader.for_run(settings)
         _, alone, fused, *_ = Comparison(settings, black_hot, pairs, reader, None).methods()
         return np.array([[masks.thermal for _, masks in one.masks()] for one in (alone, fused)])
 

@@ -10,7 +10,6 @@ from tqdm import tqdm
 from cosegnet.baseline.comparison.methods import Comparison, Masks, Method
 from cosegnet.baseline.figures import text_table
 from cosegnet.baseline.overlap import as_regions, frame_overlap, mean_overlap
-from cosegnet.core.caching import cache_folder
 from cosegnet.core.errors import InputError, UnreadableFileError
 from cosegnet.core.files import write_json, write_text
 from cosegnet.core.settings import RunSettings
@@ -21,7 +20,6 @@ from cosegnet.data.pairing.layouts import scoring_set
 from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import Pair, ScoredPair
 from cosegnet.data.sources import data_root
-from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.inference.checkpoint import Checkpoint
 from cosegnet.inference.segmenter import CoSegmenter
 from cosegnet.registration.storage import load_calibration
@@ -68,12 +66,12 @@ def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
         trained = trained.with_calibration(settings.calibration)
     elif settings.calibration:  # a bad file is an error, and not something that a method lacks
         load_calibration(Path(settings.calibration))
-    root, data = data_root(settings.data, cache_folder(settings.cache_dir)), settings.data
+    root, data = data_root(settings), settings.data
     pairer = Pairer.for_run(settings, settings.thermal.palette)
     scored = scoring_set(
         root, data.split, data.test_frames, stored.test_frames if stored else [], pairer
     )
-    reader = PairReader(settings.size, CameraProfile.from_settings(settings.thermal))
+    reader = PairReader.for_run(settings)
     reader.skipped.add(*pairer.unreadable)
     if not (truths := _usable(scored, reader)):
         raise InputError(f"nothing to score: no mask in {root} can be used")

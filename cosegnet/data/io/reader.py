@@ -9,6 +9,7 @@ import numpy as np
 from cosegnet.core.caching import digest
 from cosegnet.core.errors import InputError, UnreadableFileError
 from cosegnet.core.files import replacing
+from cosegnet.core.settings import PipelineSettings
 from cosegnet.core.views import View, Views, each_view
 from cosegnet.data.io.images import Frame, load_frame
 from cosegnet.data.io.skipped import SkippedFiles
@@ -27,6 +28,10 @@ class PairReader:
     # Where video frames are kept once decoded, for a caller that will jump about among them.
     frame_cache: Path | None = None
     skipped: SkippedFiles = field(default_factory=SkippedFiles)
+
+    @classmethod
+    def for_run(cls, settings: PipelineSettings) -> PairReader:
+        return cls(settings.size, CameraProfile.from_settings(settings.thermal))
 
     def with_profile(self, profile: CameraProfile) -> PairReader:
         return replace(self, profile=profile)

@@ -97,9 +97,7 @@ class Teachers:
         models = model_folder(settings.detector), model_folder(settings.segmenter)
 
         def build_detector() -> PersonModel:
-            from cosegnet.inference.teachers.detector_sam import (
-                DetectorSamTeacher,  # slow: it loads transformers
-            )
+            from cosegnet.inference.teachers.detector_sam import DetectorSamTeacher
 
             return DetectorSamTeacher(settings, *models, self._device)
 

@@ -1,23 +1,22 @@
 """The image kernels for (N, H, W) and (N, H, W, C) tensors.
 
-The separable ones are two matrix products. The matrices are the CPU kernel's own response to each
-pixel, so borders and rounding of sizes cannot differ between the two.
+They are kornia's where that is as fast and agrees with OpenCV. Resizing and halving are products
+with matrices of the CPU kernel's own response to each pixel, so that the two cannot differ.
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import torch
+from kornia import color, filters, geometry
 from torch import Tensor
 from torch.nn import functional
 
 from cosegnet.core import arrays
 from cosegnet.core.arrays import Shape, as_bytes, grid_shape, has_channels
 from cosegnet.method.ops import contrast, imaging
-
-_GREY_WEIGHTS = (0.299, 0.587, 0.114)
 
 
 @lru_cache(maxsize=256)
@@ -27,20 +26,12 @@ def _matrix(kernel: Callable[..., Any], length: int, device: torch.device, *opti
     return torch.tensor(np.hstack([kernel(column, *options) for column in columns]), device=device)
 
 
-def _separable(images: Tensor, down: Tensor, across: Tensor) -> Tensor:
-    planes = images.movedim(-1, 1) if has_channels(images) else images
-    planes = down @ planes.float() @ across.T
-    return _typed_as(planes.movedim(1, -1) if has_channels(images) else planes, images)
-
-
-def _typed_as(values: Tensor, images: Tensor) -> Tensor:
-    """OpenCV rounds halves up."""
+def _by_planes(function: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
+    """Apply a function of (N, C, H, W) floats, and return to the layout and type of `images`."""
+    planes = function((images.movedim(-1, 1) if has_channels(images) else images[:, None]).float())
+    values = planes.movedim(1, -1) if has_channels(images) else planes[:, 0]
+    # OpenCV rounds halves up.
     return as_bytes((values + 0.5).floor()) if images.dtype == torch.uint8 else values
-
-
-def _both_ways(images: Tensor, kernel: Callable[..., Any], *options: Any) -> Tensor:
-    down, across = (_matrix(kernel, n, images.device, *options) for n in grid_shape(images))
-    return _separable(images, down, across)
 
 
 @imaging.resize.register
@@ -51,17 +42,23 @@ def _resize(images: Tensor, shape: Shape) -> Tensor:
         _matrix(imaging.resize, old, images.device, (new, 1))
         for old, new in zip(grid_shape(images), shape[:2], strict=True)
     )
-    return _separable(images, down, across)
+    return _by_planes(lambda planes: down @ planes @ across.T, images)
 
 
 @imaging.halve.register
 def _halve(images: Tensor) -> Tensor:
-    return _both_ways(images, imaging.halve)
+    down, across = (_matrix(imaging.halve, side, images.device) for side in grid_shape(images))
+    return _by_planes(lambda planes: down @ planes @ across.T, images)
 
 
 @imaging.blur.register
 def _blur(images: Tensor, sigma: float) -> Tensor:
-    return _both_ways(images, imaging.blur, sigma)
+    """With OpenCV's radius. NumPy's mirror, unlike torch's, may be wider than the image."""
+    radius = round(sigma * (6 if images.dtype == torch.uint8 else 8) + 1) // 2
+    rows, columns = (np.pad(range(n), radius, "reflect").tolist() for n in grid_shape(images))
+    taps = filters.get_gaussian_kernel1d(2 * radius + 1, float(sigma), device=images.device)
+    blur = partial(filters.filter2d_separable, kernel_x=taps, kernel_y=taps, padding="valid")
+    return _by_planes(blur, images[:, rows][:, :, columns])
 
 
 @imaging.slopes.register
@@ -76,12 +73,12 @@ def _slopes(images: Tensor) -> tuple[Tensor, Tensor]:
 
 @imaging.sample.register
 def _sample(images: Tensor, points: Tensor) -> Tensor:
-    planes = (images.movedim(-1, 1) if has_channels(images) else images[:, None]).float()
     count = max(len(images), len(points))
     grid = (2 * points + 1) / points.new_tensor(grid_shape(images)[::-1]) - 1
-    planes, grid = (values.expand(count, -1, -1, -1) for values in (planes, grid))
-    planes = functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)
-    return _typed_as(planes.movedim(1, -1) if has_channels(images) else planes[:, 0], images)
+    read = partial(functional.grid_sample, padding_mode="border", align_corners=False)
+    return _by_planes(
+        lambda planes: read(*(x.expand(count, -1, -1, -1) for x in (planes, grid))), images
+    )
 
 
 @imaging.as_rgb.register
@@ -91,9 +88,7 @@ def _as_rgb(images: Tensor) -> Tensor:
 
 @imaging.as_grey.register
 def _as_grey(images: Tensor) -> Tensor:
-    if not has_channels(images):
-        return images
-    return _typed_as((images * torch.tensor(_GREY_WEIGHTS, device=images.device)).sum(-1), images)
+    return _by_planes(color.rgb_to_grayscale, images)[..., 0] if has_channels(images) else images
 
 
 @contrast.ascending.register
@@ -112,5 +107,5 @@ def _percentiles(ordered: Tensor, percents: Sequence[float], skipped: Any = 0) -
 
 @arrays.grid_of.register
 def _grid_of(images: Tensor) -> Tensor:
-    y, x = (torch.arange(side, device=images.device).float() for side in grid_shape(images))
-    return torch.stack(torch.meshgrid(x, y, indexing="xy"), dim=-1)[None]
+    height, width = grid_shape(images)
+    return geometry.create_meshgrid(height, width, False, images.device)

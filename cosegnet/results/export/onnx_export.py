@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+import cosegnet.method.batched  # noqa: F401  (it registers the kernels for tensors)
 from cosegnet import __version__
 from cosegnet.core.arrays import Shape, grid_shape
 from cosegnet.core.config import refuse_other_keys, run_settings
