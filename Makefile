@@ -5,13 +5,16 @@ PYTHON ?= $(shell python$$(cat .python-version) $(WHERE) 2>/dev/null || (cd / &&
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint notebooks wheel bench
+.PHONY: demo test quick lint notebooks wheel bench
 
 demo: $(VENV)/installed
 	$(BIN)/python train.py +experiment=demo
 
 test: $(VENV)/installed-dev
 	$(BIN)/python -m pytest
+
+quick: $(VENV)/installed-dev
+	$(BIN)/python -m pytest -m "not slow"
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -74,10 +74,8 @@ def load_scenes(root: Path, calibration: str | None, background_frames: int | No
             numbers = [int(pair.name.rpartition("/")[2]) for pair in masks]
             parts = np.searchsorted(starts, numbers, "right").clip(min=1) - 1
         else:
-            empty, parts = (
-                usual_background_frames(len(pairs)),
-                np.arange(len(masks)) * 2 // len(masks),
-            )
+            empty = usual_background_frames(len(pairs))
+            parts = np.arange(len(masks)) * 2 // len(masks)
         depths = depth_files(pairs, folder / "SyncD", f"{name}/")
         file = Path(calibration) if calibration else folder / FILE_NAME
         recording = Recording(pairs, folder / "SyncD", depths, file, background_frames or empty)

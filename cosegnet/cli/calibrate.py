@@ -114,9 +114,9 @@ def _board_views(
             pair.name, corners, np.where(readings, readings, np.median(readings[readings > 0]))
         )
 
-    found = list(
-        tqdm(in_order(look, pairs, worker_count()), "finding the board", len(pairs), delay=2)
-    )
+    # Only a terminal gets the bar, so that in a log a refusal is one line however slow it was.
+    looks = in_order(look, pairs, worker_count())
+    found = list(tqdm(looks, "finding the board", len(pairs), delay=2, disable=None))
     reader.skipped.add(*(one for one in found if isinstance(one, UnreadableFileError)))
     return [one for one in found if isinstance(one, BoardView)]
 

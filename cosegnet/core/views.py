@@ -36,7 +36,7 @@ class Views[T]:
 
 
 class PersonModel(Protocol):
-    """A seed or a network: anything that looks at one view and guesses where the people are."""
+    """A teacher or a network: anything that finds the people in one view's image."""
 
     def person_probability(self, image: Array, view: View) -> Array:
         """(H, W) float32 from 0 to 1, for a uint8 image."""

@@ -80,10 +80,10 @@ def select_pairs(pairs: Sequence[Pair], count: int, reader: PairReader) -> list[
     return [candidates[index] for index in sorted(chosen)]
 
 
-def _thumbnail(reading: CameraProfile, pair: Pair) -> np.ndarray | UnreadableFileError:
+def _thumbnail(profile: CameraProfile, pair: Pair) -> np.ndarray | UnreadableFileError:
     """From the thermal view, in which people show at any hour and light does not flicker."""
     try:
-        frame = load_frame(pair.paths.thermal, "thermal", 4 * max(_THUMBNAIL), reading)
+        frame = load_frame(pair.paths.thermal, "thermal", 4 * max(_THUMBNAIL), profile)
     except UnreadableFileError as error:
         return error
     return resize(frame.image, _THUMBNAIL)[_TIMESTAMP_ROWS:-_TIMESTAMP_ROWS]

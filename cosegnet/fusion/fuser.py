@@ -24,7 +24,7 @@ class Fuser:
         self.settings, self.crf_settings = settings, crf
         self.trust = trust if settings.learns_trust else None
         self._parameters = CrfParameters(*(getattr(crf, f.name) for f in fields(CrfParameters)))
-        self._crf = dense_crf
+        self._crf: Callable[..., Array] = dense_crf
         if crf.name == "pydensecrf":
             try:
                 from cosegnet.fusion.reference_crf import reference_crf

@@ -27,7 +27,7 @@ class Calibration:
     def map_points(
         self, view: View, points: np.ndarray, depths: np.ndarray | None = None
     ) -> np.ndarray:
-        """Where (N, 2) points of `view` lie in the other view."""
+        """Map (N, 2) points of `view`, at (N,) `depths` if known, to (N, 2) in the other view."""
         return self._map_undistorted(view, self.cameras[view].undistort(points), depths)
 
     def map_mask(self, view: View, mask: np.ndarray, depth: np.ndarray | None = None) -> np.ndarray:

@@ -23,6 +23,12 @@ _RAW_TENTHS = 0.8
 
 
 def load_calibration(path: Path) -> Calibration:
+    """Read a `calibVars.yml`, ours or VAP's.
+
+    >>> calibration = load_calibration(Path("tests/formats/0.1.0/calibVars.yml"))
+    >>> calibration.map_points("color", np.array([[40, 30]]), np.array([1500])).round().tolist()
+    [[41.0, 39.0]]
+    """
     if not path.is_file():
         raise InputError(f"the calibration {path} is not a file; `cosegnet calibrate` makes one")
     try:

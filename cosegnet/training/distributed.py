@@ -46,7 +46,7 @@ class World:
     def share[T](self, items: Sequence[T]) -> Sequence[T]:
         """This process's part, unbroken so that a video is read in order.
 
-        >>> [Team(torch.device("cpu"), rank, 3).share("abcdefg") for rank in range(3)]
+        >>> [World(torch.device("cpu"), rank, 3).share("abcdefg") for rank in range(3)]
         ['ab', 'cd', 'efg']
         """
         start, end = (len(items) * rank // self.size for rank in (self.rank, self.rank + 1))
@@ -80,7 +80,7 @@ class World:
         return cast(T, unwrapped(outcome[0]))
 
     def total(self, own: Tensor) -> Tensor:
-        """The sum over the team. Its gradient is scaled up by as much as DDP's mean scales down."""
+        """The sum over all processes. Its gradient is scaled up to undo DDP's mean."""
         if self.size == 1:
             return own
         distributed.all_reduce(total := own.detach().clone())

@@ -95,8 +95,8 @@ def test_a_round_holds_few_pairs_at_once_and_reads_each_once(pairs_root, tmp_pat
         store.write(pair.name, Views(np.zeros((48, 64)), np.zeros((48, 64))))
     monkeypatch.setattr("cosegnet.training.fit.crops._PAIRS_IN_MEMORY", 5)
     settings = run_settings(["train.steps=16", "train.crop=64", "train.paste_share=0"]).train
-    read, load = [], reader.load
-    monkeypatch.setattr(reader, "load", lambda pair: read.append(pair.name) or load(pair))
+    read, load = [], PairReader.load
+    monkeypatch.setattr(PairReader, "load", lambda r, pair: read.append(pair.name) or load(r, pair))
     crops = Crops(pairs, reader, store, store, settings, entropy=[0])
     for index in range(len(crops)):
         crops[index]

@@ -1,7 +1,6 @@
 """Recognising what a data folder holds, and which of its pairs are trained on or scored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from cosegnet.core.errors import InputError
@@ -10,19 +9,12 @@ from cosegnet.data import vap
 from cosegnet.data.io.listing import index_files
 from cosegnet.data.pairing.cameras import camera_folders, mixed_files
 from cosegnet.data.pairing.pairer import Pairer, attach_masks
-from cosegnet.data.pairs import Dataset, Pair, ScoredPair, spread
+from cosegnet.data.pairs import Dataset, ScoredPair, spread
 
 SPLITS = ("train", "val", "test")
 
 # One folder that holds both cameras, or each camera's own folder or video.
 Root = Path | Views[Path]
-
-
-@dataclass(frozen=True)
-class _Paired:
-    pairs: list[Pair]
-    scored: list[ScoredPair]
-    places: list[Path]
 
 
 def training_set(
@@ -37,10 +29,9 @@ def training_set(
             raise InputError(f"data.root: {root} has no train/ beside its other splits")
         train = _paired(root / "train", pairer)
         scoring = _first_with_masks(root, ("val", "test"), pairer) or train
-        among = scoring.pairs if scoring.scored else []
-        return Dataset(train.pairs, scoring.scored, among, train.places + scoring.places)
-    paired = _paired(root, pairer)
-    return Dataset(paired.pairs, paired.scored, paired.pairs, paired.places)
+        among = scoring.train if scoring.scored else []
+        return Dataset(train.train, scoring.scored, among, train.places + scoring.places)
+    return _paired(root, pairer)
 
 
 def scoring_set(
@@ -97,9 +88,9 @@ def _has_splits(root: Path) -> bool:
     return not _holds_cameras(root, 0) and any(_holds_cameras(root / s, 3) for s in SPLITS)
 
 
-def _paired(root: Root, pairer: Pairer) -> _Paired:
+def _paired(root: Root, pairer: Pairer) -> Dataset:
     if isinstance(root, Views):
-        return _Paired(pairer.pair_paths(root), [], list(root))
+        return Dataset(pairs := pairer.pair_paths(root), [], pairs, list(root))
     found = list(camera_folders(root))
     if not found:
         if not all(files := mixed_files(root)):
@@ -110,7 +101,7 @@ def _paired(root: Root, pairer: Pairer) -> _Paired:
             )
         # The root is no place of its own, so that a run folder may lie among the files.
         places = [path for side in files for path in spread(list(side.values()), 100)]
-        return _Paired(pairer.pair_files(files, str(root)), [], places)
+        return Dataset(pairs := pairer.pair_files(files, str(root)), [], pairs, places)
     files = each_view(
         lambda view: {
             cameras.prefix + name: path
@@ -120,10 +111,11 @@ def _paired(root: Root, pairer: Pairer) -> _Paired:
     )
     pairs = pairer.pair_files(files, str(root))
     scored = attach_masks(pairs, {one.prefix: one.masks for one in found})
-    return _Paired(pairs, scored, [path for one in found for path in (*one.folders, *one.masks)])
+    places = [path for one in found for path in (*one.folders, *one.masks)]
+    return Dataset(pairs, scored, pairs, places)
 
 
-def _first_with_masks(root: Path, splits: Sequence[str], pairer: Pairer) -> _Paired | None:
+def _first_with_masks(root: Path, splits: Sequence[str], pairer: Pairer) -> Dataset | None:
     for folder in (root / split for split in splits):
         found = camera_folders(folder) if folder.is_dir() else ()
         has_masks = any(masks.is_dir() for cameras in found for masks in cameras.masks)

@@ -33,7 +33,11 @@ class SyntheticFrame:
 
 
 class SyntheticScene:
-    """One of the rooms in `SCENE_NUMBERS`. Frames count from 0 and render in any order."""
+    """One of the rooms in `SCENE_NUMBERS`. Frames count from 0 and render in any order.
+
+    >>> SyntheticScene(1, SyntheticSettings(width=64, height=48)).render(0).color.shape
+    (48, 64, 3)
+    """
 
     def __init__(self, number: int, settings: SyntheticSettings) -> None:
         if number not in SCENE_NUMBERS:

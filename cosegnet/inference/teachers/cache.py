@@ -12,24 +12,24 @@ from cosegnet.core.errors import UnreadableFileError
 from cosegnet.core.views import PersonModel, View
 from cosegnet.data.io.decoding import read_probability, write_probability
 
-# Raise this when a seed's code changes what it returns.
+# Raise this when a teacher's code changes what it returns.
 _VERSION = 3
 
 
 class CachedTeacher:
-    """Answers from disk where it can, and builds the real seed only on the first miss."""
+    """Answers from disk where it can, and builds the real teacher only on the first miss."""
 
     def __init__(self, build: Callable[[], PersonModel], fingerprint: str, folder: Path) -> None:
-        self._seed = cache(build)
+        self._teacher = cache(build)
         self._fingerprint = f"{_VERSION} {fingerprint}"
         self._folder = folder
 
     def person_probability(self, image: np.ndarray, view: View) -> np.ndarray:
-        return self._cached([view, image], lambda seed: seed.person_probability(image, view))
+        return self._cached([view, image], lambda model: model.person_probability(image, view))
 
     def outline_boxes(self, image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-        """For a seed that can."""
-        return self._cached([boxes, image], lambda seed: seed.outline_boxes(image, boxes))
+        """Only for a teacher that outlines boxes."""
+        return self._cached([boxes, image], lambda model: model.outline_boxes(image, boxes))
 
     def _cached(
         self, inputs: list[str | np.ndarray], ask: Callable[[Any], np.ndarray]
@@ -38,6 +38,6 @@ class CachedTeacher:
         try:
             return read_probability(path)
         except UnreadableFileError:
-            write_probability(path, ask(self._seed()))
+            write_probability(path, ask(self._teacher()))
             # Reading it back makes the first answer equal to every later one.
             return read_probability(path)

@@ -1,4 +1,4 @@
-"""The default seed: a detector draws a box round each person, and SAM outlines what is in it."""
+"""The default teacher: a detector draws a box round each person, and SAM outlines them."""
 
 from pathlib import Path
 from typing import Any

@@ -155,7 +155,7 @@ def _longer_half(people: list[Cutout]) -> list[Cutout]:
 
 
 def _labelled(image: np.ndarray, label: np.ndarray, guess: np.ndarray) -> _Labelled:
-    """Decoys are the last round's false alarms, and the brightest things that are not people."""
+    """Hard negatives are the last round's false alarms, and the brightest things but people."""
     sparse = np.s_[::_POINT_STEP, ::_POINT_STEP]
     grey, person = as_grey(image)[sparse], label[sparse] > 0.75
     away = cv2.dilate((label[sparse] > 0.25).astype(np.uint8), np.ones((7, 7))) == 0

@@ -17,7 +17,7 @@ _RIM = 6
 _SOFT_REACH = 4
 _MIN_AREA = 30
 _NEGATIVES_AN_IMAGE = 3
-_DECOY_PERCENTILE = 99.5
+_NEGATIVE_PERCENTILE = 99.5
 _MAX_STRETCH = 0.2
 # Most recordings show nobody lying down, so the network has to learn that from upright people.
 _TURNED_SHARE = 0.1
@@ -45,7 +45,7 @@ def negative_cutouts(image: np.ndarray, label: np.ndarray) -> list[Cutout]:
         return []
     grey = cv2.GaussianBlur(as_grey(image), (0, 0), 1.5)
     glow = grey.astype(np.int16) - cv2.blur(grey, (61, 61))
-    bright = away & (glow > np.percentile(glow[away], _DECOY_PERCENTILE))
+    bright = away & (glow > np.percentile(glow[away], _NEGATIVE_PERCENTILE))
     grown = cv2.dilate(
         bright.astype(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
     )

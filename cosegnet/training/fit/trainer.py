@@ -82,7 +82,7 @@ def _trainer(
         devices=[device.index] if is_alone and device.type == "cuda" else world.local_size,
         num_nodes=world.size // world.local_size,
         strategy="auto" if is_alone else "ddp",
-        # Left to guess, Lightning would take any SLURM job for a team.
+        # Left to guess, Lightning would take any SLURM job for a distributed one.
         plugins=[LightningEnvironment() if is_alone else TorchElasticEnvironment()],
         use_distributed_sampler=False,
         max_epochs=1,

@@ -29,7 +29,7 @@ class Snapshots:
     """Saves a round's training now and then."""
 
     def __init__(self, path: Path, averaged: AveragedModel) -> None:
-        self._path, self._learner = path, averaged
+        self._path, self._averaged = path, averaged
         self._due = time.monotonic() + _SECONDS_APART
 
     @property
@@ -38,7 +38,7 @@ class Snapshots:
 
     def save(self, progress: Progress) -> None:
         start = time.monotonic()
-        contents = {"learner": vars(self._learner.state()), "progress": vars(progress)}
+        contents = {"learner": vars(self._averaged.state()), "progress": vars(progress)}
         _FORMAT.write(self._path, contents)
         end = time.monotonic()
         self._due = end + max(_SECONDS_APART, (end - start) / _MOST_TIME_SAVING)

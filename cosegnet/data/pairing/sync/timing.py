@@ -116,4 +116,4 @@ class _Aligner:
 
 
 def _with_progress(items: Iterator[np.ndarray], count: int, path: Path) -> Iterator[np.ndarray]:
-    yield from tqdm(items, f"timing {path.name}", count, unit="frame", delay=2, leave=False)
+    yield from tqdm(items, f"timing {path.name}", count, leave=False, delay=2, disable=None)

@@ -30,7 +30,7 @@ class UserLabels:
         return pair in self.by_pair
 
     def over(self, teacher_for: ModelForPair, outline: Outliner) -> ModelForPair:
-        """`seed_for`, but for the labelled views. It is not called where it is not needed."""
+        """A teacher that answers from the labels, and calls `teacher_for` only without one."""
 
         def model_for(pair: Pair) -> PersonModel:
             if pair not in self:
