@@ -6,12 +6,36 @@ import pytest
 from hypothesis import settings
 
 from cosegnet.cli import main
+from cosegnet.core.caching import digest
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings, write_recordings
+from cosegnet.method.matching import rig_estimation
 from tests.support import LEARNING_RUN
 
 os.environ["WANDB_ERROR_REPORTING"] = "false"
+# The tests run in several processes, whose thread pools would spin against each other.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_itemcollected(item):
+    if {"trained_run", "barely_trained", "baseline_root", "real_data"} & {*item.fixturenames}:
+        item.add_marker("slow")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_rigs():
+    """Many runs start on the same images, and would each take a second to find the same rig."""
+    estimate, known = rig_estimation.estimate_rig, {}
+
+    def estimate_once(pairs):
+        if (key := digest(image for pair in pairs for image in pair)) not in known:
+            known[key] = estimate(pairs)
+        return known[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(rig_estimation, "estimate_rig", estimate_once)
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -72,6 +96,17 @@ def pairs_root(vap_root, tmp_path_factory):
     }
     for vap_name, name in names.items():
         shutil.copytree(vap_root / "TrimodalDataset/Scene 1" / vap_name, root / name)
+    return root
+
+
+@pytest.fixture(scope="session")
+def few_pairs(pairs_root, tmp_path_factory):
+    """Six of those pairs with no masks, for runs whose accuracy does not matter."""
+    root = tmp_path_factory.mktemp("few")
+    for view in ("color", "thermal"):
+        (root / view).mkdir()
+        for path in sorted((pairs_root / view).glob("*.jpg"))[::3]:
+            shutil.copy(path, root / view)
     return root
 
 

@@ -154,6 +154,7 @@ def test_the_comparison_scores_all_methods_on_the_same_frames(root, model, tmp_p
     assert rows["the checkpoint (Choi's final)"]["iou"]["mean"] == pytest.approx(alone)
 
 
+@pytest.mark.slow
 def test_the_comparison_says_what_a_method_lacks_and_what_it_skipped(pairs_root, tmp_path):
     quick = "seed=background", "compare_seeds=[]", "size=160", f"run_dir={tmp_path}"
     data = shutil.copytree(pairs_root, tmp_path / "data")

@@ -72,6 +72,7 @@ def test_training_keeps_to_max_pairs_and_says_what_it_will_cost(pairs_root, tmp_
     assert "8 pairs to train on, 15 to score: about" in caplog.text and "of disk" in caplog.text
 
 
+@pytest.mark.slow
 def test_choosing_pairs_does_not_make_a_person_part_of_the_background(tmp_path):
     room = texture(120, 160) // 2
     for index in range(100):

@@ -15,7 +15,7 @@ from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairing.sync.alignment import align
 from cosegnet.data.pairing.sync.freezes import Freezes
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
-from tests.support import QUICK_RUN, error_line, predict, read_json, read_table, write_video
+from tests.support import error_line, predict, read_json, read_table, train, write_video
 
 ALL = np.arange(100)
 
@@ -101,6 +101,7 @@ def test_alignment_finds_a_lag_and_a_gap_in_either_sequence(lag, place, gap):
     assert np.array_equal(first[found.first[real]], second[found.second[real]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("color", "thermal", "rate"),
     [
@@ -129,6 +130,7 @@ def test_a_given_offset_and_the_files_own_gaps_are_followed(walk, tmp_path):
         Pairer(SyncSettings(offset=60)).pair_paths(paths)
 
 
+@pytest.mark.slow
 def test_videos_without_motion_say_so(walk, tmp_path, caplog):
     pairs = Pairer().pair_paths(record(tmp_path, walk, [0] * 30, [0] * 20))
     assert [p.paths.thermal.index for p in pairs if not p.is_stale] == list(range(20))
@@ -153,7 +155,7 @@ def test_freezes_are_found_when_they_are_the_only_jumps():
 def test_frozen_frames_are_not_trained_on_and_videos_are_thinned(walk, tmp_path):
     record(tmp_path / "in", walk, thermal=np.where((ALL > 30) & (ALL < 50), 30, ALL))
     run = tmp_path / "run"
-    assert main(["train", f"data.root={tmp_path / 'in'}", f"run_dir={run}", *QUICK_RUN]) == 0
+    assert train(tmp_path / "in", run, "size=96") == 0
     numbers = [int(name.removeprefix("walk/")) for name in read_json(run / "split.json")["train"]]
     assert not set(numbers) & set(range(31, 50)) and 14 <= len(numbers) <= 18
     assert (run / "labels/thermal/walk/000000.png").is_file()
@@ -174,6 +176,7 @@ def test_a_videos_masks_are_those_of_its_frames(walk, model, tmp_path):
     assert masks[0].any() and np.array_equal(*masks)
 
 
+@pytest.mark.slow
 def test_a_broken_video_is_named_and_the_rest_inspected(walk, tmp_path, capsys):
     for path in record(tmp_path / "in", walk, thermal=ALL[10:]):
         path.with_name("cut.mp4").write_bytes(b"no video")

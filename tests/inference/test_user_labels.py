@@ -124,6 +124,7 @@ def test_corrected_masks_stay_fixed_and_are_always_trained_on(pairs_root, tmp_pa
     assert not np.array_equal(read_mask(run / "labels/thermal/00007.png"), given["00007"])
 
 
+@pytest.mark.slow
 def test_boxes_become_outlines_with_nobody_outside_them(pairs_root, tmp_path):
     truths, boxed = [], []
     for path in sorted((pairs_root / "thermal_masks").glob("*.png")):

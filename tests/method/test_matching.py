@@ -162,6 +162,7 @@ def test_a_dark_frame_causes_no_search(monkeypatch):
     assert choose_rig([Views(noise, lit.thermal)], known) is known
 
 
+@pytest.mark.slow
 def test_flow_on_the_synthetic_rig_beats_the_rig_alone(rendered):
     pairs = [
         Views(frame.color, frame.thermal).map(lambda i: resize(i, (480, 640))) for frame in rendered

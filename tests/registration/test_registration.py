@@ -141,6 +141,7 @@ def test_both_views_corners_come_in_the_same_order(boards, turns):
     assert abs(offsets - offsets.mean(axis=0)).max() < 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_depth", [True, False])
 def test_calibrate_registers_people_that_it_never_saw(
     boards, rendered, tmp_path, has_depth, capsys

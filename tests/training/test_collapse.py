@@ -16,6 +16,7 @@ def last_line(capsys):
     return capsys.readouterr().err.splitlines()[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overrides", "cause"),
     [

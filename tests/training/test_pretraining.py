@@ -80,11 +80,10 @@ def test_the_papers_recipe_gets_going_only_with_it(pairs_root, tmp_path, capsys)
 
 
 @pytest.mark.usefixtures("barely_trained")
-def test_a_checkpoints_scores_are_fitted_again_only_on_request(pairs_root, tmp_path):
+def test_a_checkpoints_scores_are_fitted_again_only_on_request(few_pairs, tmp_path):
     def has_scores(name, *overrides):
         assert (
-            train(pairs_root, tmp_path / name, *TINY_PAPER, "size=64", "train.lr=0", *overrides)
-            == 0
+            train(few_pairs, tmp_path / name, *TINY_PAPER, "size=64", "train.lr=0", *overrides) == 0
         )
         network = Checkpoint.load(tmp_path / name / "model.ckpt").network
         return network.heads["thermal"].scores[0].weight.any()
@@ -106,6 +105,7 @@ def test_vap_demo_cuts_only_sizes_and_counts():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["vap_iter4", "vap_demo"])
 def test_a_cpu_hears_the_cost_before_anything_is_fetched(preset, tmp_path, monkeypatch, caplog):
     def first_download(*_):

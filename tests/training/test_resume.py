@@ -19,6 +19,8 @@ from cosegnet.training.runs import snapshot
 from cosegnet.training.runs.folder import RunFolder
 from tests.support import QUICK_RUN, error_line, read_json, read_wandb, train, wandb_rows
 
+pytestmark = pytest.mark.slow
+
 # The demo, shrunk. It has enough pairs for trust to be learned.
 DEMO = [
     *("+experiment=demo", "network.weights=null", "network.backbone=test_efficientnet", "size=96"),
@@ -148,7 +150,7 @@ def test_a_run_is_extended_past_a_full_disk_and_loses_nothing(
 
 @pytest.mark.usefixtures("barely_trained")
 @pytest.mark.parametrize("step", [1, 2], ids=["before a snapshot", "after one"])
-def test_pretraining_and_dropout_repeat_after_a_resume(step, pairs_root, tmp_path, monkeypatch):
+def test_pretraining_and_dropout_repeat_after_a_resume(step, few_pairs, tmp_path, monkeypatch):
     vgg = "network=vgg16_fcn", "network.width=8", "size=64", "train.crop=64", "train.batch_size=1"
     vgg += (
         "pretrain=seed_labels",
@@ -156,12 +158,12 @@ def test_pretraining_and_dropout_repeat_after_a_resume(step, pairs_root, tmp_pat
         "pretrain.iterations=3",
         "train.optimizer=sgd",
     )
-    assert train(pairs_root, tmp_path / "whole", *vgg) == 0
+    assert train(few_pairs, tmp_path / "whole", *vgg) == 0
     monkeypatch.setattr(snapshot, "_SECONDS_APART", 0)
     with monkeypatch.context() as patch:
         replace_call(patch, STEP, step, interrupt)
-        assert train(pairs_root, tmp_path / "cut", *vgg) == 130
-    assert train(pairs_root, tmp_path / "cut", *vgg) == 0
+        assert train(few_pairs, tmp_path / "cut", *vgg) == 130
+    assert train(few_pairs, tmp_path / "cut", *vgg) == 0
     assert_same_run(tmp_path / "cut", tmp_path / "whole")
 
 
@@ -226,9 +228,9 @@ def test_two_processes_cannot_share_a_folder(unbroken, capsys):
     assert (unbroken / "model.ckpt").exists()
 
 
-def test_without_a_run_dir_only_an_unfinished_run_is_continued(pairs_root, tmp_path, monkeypatch):
+def test_without_a_run_dir_only_an_unfinished_run_is_continued(few_pairs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    command = ["train", f"data.root={pairs_root}", *QUICK_RUN, "size=64", "rounds=0"]
+    command = ["train", f"data.root={few_pairs}", *QUICK_RUN, "size=64", "rounds=0"]
     with monkeypatch.context() as patch:
         replace_call(patch, "cosegnet.training.runs.folder:_move_up", 2, interrupt)
         assert main(command) == 130

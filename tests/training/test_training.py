@@ -44,12 +44,13 @@ def test_masks_have_no_effect_on_training(pairs_root, tmp_path):
     bare = shutil.copytree(pairs_root, tmp_path / "bare", ignore=shutil.ignore_patterns("*_masks"))
     weights = []
     for root, run in ((pairs_root, tmp_path / "with"), (bare, tmp_path / "without")):
-        assert train(root, run, "rounds=2") == 0
+        assert train(root, run, "rounds=2", "size=96") == 0
         weights.append(torch.load(run / "model.ckpt", weights_only=True)["weights"])
     torch.testing.assert_close(*weights, rtol=0, atol=0)
     assert list((tmp_path / "without/rounds/2/overlays").iterdir())
 
 
+@pytest.mark.slow
 def test_a_single_mask_is_enough_to_score(pairs_root, tmp_path):
     root = shutil.copytree(pairs_root, tmp_path / "in", ignore=shutil.ignore_patterns("*_masks"))
     (root / "color_masks").mkdir()
@@ -59,18 +60,20 @@ def test_a_single_mask_is_enough_to_score(pairs_root, tmp_path):
     assert scores["color"]["images"] == 1 and scores["color"]["iou"] > 50
 
 
-def test_a_seed_that_finds_nobody_is_an_error(pairs_root, tmp_path, capsys):
-    assert train(pairs_root, tmp_path, "seed.threshold=255") == 2
+@pytest.mark.slow
+def test_a_seed_that_finds_nobody_is_an_error(few_pairs, tmp_path, capsys):
+    assert train(few_pairs, tmp_path, "seed.threshold=255") == 2
     assert "found nobody" in capsys.readouterr().err
 
 
-def test_a_terminated_run_does_not_report_success(pairs_root, tmp_path, monkeypatch):
+@pytest.mark.slow
+def test_a_terminated_run_does_not_report_success(few_pairs, tmp_path, monkeypatch):
     def terminate(*_):
         os.kill(os.getpid(), signal.SIGTERM)
 
     monkeypatch.setattr("cosegnet.training.fit.module.RoundModule.on_train_batch_start", terminate)
     with pytest.raises(SystemExit, match="143"):
-        train(pairs_root, tmp_path)
+        train(few_pairs, tmp_path)
 
 
 @pytest.mark.usefixtures("barely_trained")
@@ -87,15 +90,15 @@ def test_unequal_sizes_odd_names_and_a_broken_file(pairs_root, tmp_path, capsys)
 
 
 @pytest.mark.usefixtures("barely_trained")
-def test_a_run_is_replaced_only_on_request(pairs_root, tmp_path, capsys):
-    assert train(pairs_root, tmp_path) == 0
+def test_a_run_is_replaced_only_on_request(few_pairs, tmp_path, capsys):
+    assert train(few_pairs, tmp_path) == 0
     (tmp_path / "notes.txt").write_text("mine")
     capsys.readouterr()
-    assert train(pairs_root, tmp_path, "train.steps=3") == 2
+    assert train(few_pairs, tmp_path, "train.steps=3") == 2
     assert "overwrite=true" in error_line(capsys)
-    assert train(pairs_root, tmp_path, "overwrite=true", "matcher._target_=no.Such") == 2
+    assert train(few_pairs, tmp_path, "overwrite=true", "matcher._target_=no.Such") == 2
     assert (tmp_path / "model.ckpt").exists()
-    assert train(pairs_root, tmp_path, "overwrite=true", "rounds=0") == 0
+    assert train(few_pairs, tmp_path, "overwrite=true", "rounds=0") == 0
     assert not (tmp_path / "model.ckpt").exists()
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
@@ -154,6 +157,7 @@ def test_the_paper_preset_fetches_vap_and_completes_four_rounds(vap_root, tmp_pa
     assert scores["color"]["images"] == len(read_json(run / "split.json")["test"]) == 15
 
 
+@pytest.mark.slow
 def test_a_failed_vap_download_says_what_to_do(tmp_path, monkeypatch, capsys):
     def refuse(handle):
         raise ConnectionError("no route")

@@ -1,0 +1,51 @@
+"""`CoSegmenter` inside somebody else's program."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from cosegnet import CoSegmenter
+from tests.formats.test_formats import COLOR, MODEL, THERMAL
+
+PROGRAM = """
+import ctypes, os, sys, cv2, numpy, torch
+import torchvision  # its import sets a variable for torch's compiler
+
+def mapped_blocks():
+    class Info(ctypes.Structure):
+        _fields_ = [("values", ctypes.c_size_t * 10)]
+    (info := ctypes.CDLL(None).mallinfo2).restype = Info
+    return info().values[3]
+
+def state():
+    random = torch.random.get_rng_state().tolist()
+    return torch.get_num_threads(), cv2.getNumThreads(), cv2.utils.logging.getLogLevel(), random
+
+before, environment = state(), dict(os.environ)
+# A threshold of the program's own, which loading must not replace.
+ctypes.CDLL(None).mallopt(-3, 1 << 17)
+from cosegnet import CoSegmenter
+CoSegmenter.load(sys.argv[1]).predict(*sys.argv[2:])
+assert state() == before
+assert dict(os.environ) == environment, set(os.environ.items()) ^ set(environment.items())
+blocks, array = mapped_blocks(), numpy.ones(30 << 20, numpy.uint8)
+assert mapped_blocks() == blocks + 1
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it asks glibc about malloc")
+def test_loading_and_predicting_leave_the_process_as_it_was():
+    subprocess.run([sys.executable, "-c", PROGRAM, MODEL, COLOR, THERMAL], env={}, check=True)
+
+
+def test_two_threads_give_the_masks_of_one():
+    segmenter, threads, masks = CoSegmenter.load(MODEL), torch.get_num_threads(), []
+    for count in (2, 1):
+        torch.set_num_threads(count)
+        masks.append(segmenter.predict(COLOR, THERMAL).thermal_mask)
+    torch.set_num_threads(threads)
+    assert masks[0].any() and np.array_equal(*masks)
