@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from cosegnet.cli import main
@@ -111,11 +112,24 @@ def few_pairs(pairs_root, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained_run(pairs_root, tmp_path_factory):
-    run = tmp_path_factory.mktemp("runs") / "run"
-    overrides = [*LEARNING_RUN, "wandb.mode=offline"]
-    assert main(["train", f"data.root={pairs_root}", f"run_dir={run}", *overrides]) == 0
-    return run
+def shared_run(tmp_path_factory, worker_id):
+    """Trains a run in the first process that asks for it, and gives each process a copy."""
+    base = tmp_path_factory.getbasetemp()
+    base = base if worker_id == "master" else base.parent
+
+    def copy_of(name, *arguments):
+        with FileLock(base / f"{name}.lock"):
+            assert (base / name).exists() or main(
+                ["train", *arguments, f"run_dir={base / name}"]
+            ) == 0
+        return shutil.copytree(base / name, tmp_path_factory.mktemp("runs") / "run", symlinks=True)
+
+    return copy_of
+
+
+@pytest.fixture(scope="session")
+def trained_run(pairs_root, shared_run):
+    return shared_run("learned", f"data.root={pairs_root}", *LEARNING_RUN, "wandb.mode=offline")
 
 
 @pytest.fixture(scope="session")

@@ -40,6 +40,8 @@ class Pipeline:
         cls, settings: PipelineSettings, network: CoSegNet, trust: Trust | None = None
     ) -> Pipeline:
         """Build each stage from its own group of settings."""
+        # Having freed one large block, glibc reuses smaller ones and does not map them afresh.
+        np.empty(31 << 20, np.uint8)
         model = Predictor(network)
 
         def trunk_descriptors(image: Array) -> Array:

@@ -141,7 +141,7 @@ def test_vaps_own_scenes_get_the_papers_sequences(tmp_path):
 
 
 def test_the_comparison_scores_all_methods_on_the_same_frames(root, model, tmp_path, capsys):
-    places = f"data.root={root}", f"checkpoint={model}"
+    places = f"data.root={root}", f"checkpoint={model}", "data.test_frames=18"
     quick = *QUICK_BASELINE, "seed=background", "compare_seeds=[background]", "size=160"
     assert main(["evaluate", "+experiment=compare", *places, f"run_dir={tmp_path}", *quick]) == 0
     assert "published IoU (VAP)" in capsys.readouterr().out

@@ -41,7 +41,14 @@ def predict_without_a_model(root, name, out, *more):
 def test_one_street_pair_needs_no_training(real_data, tmp_path):
     root, name = real_data / "street/val", "00529D"
     masks = predict_without_a_model(root, name, tmp_path, "--save-flow")
-    assert pooled_iou(masks, [read_mask(root / f"{v}_masks/{name}.png") for v in VIEWS]) > 40
+    masks, truths = (
+        np.array(masks),
+        np.array([read_mask(root / f"{v}_masks/{name}.png") for v in VIEWS]),
+    )
+    # The detector misses five people of 22 to 31 px, who hold 44% of the true pixels. So the
+    # whole frame cannot pass 56, and the near person is held to a bound of their own.
+    assert pooled_iou(masks[..., 560:], truths[..., 560:]) > 70
+    assert pooled_iou(masks, truths) > 45
     with (root / "correspondences.csv").open() as file:
         points = np.float32([row[1:5] for row in csv.reader(file) if row[0] == name])
     flow = np.load(tmp_path / f"flow/{name}.npz")["flow_thermal_to_color"]

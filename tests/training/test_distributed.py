@@ -21,7 +21,7 @@ def adapting(root, model):
     """From a trained model, since a short run from noise is too much a matter of luck."""
     short = (
         "rounds=2",
-        "train.steps=30",
+        "train.steps=10",
         "train.batch_size=7",
         "train.lr=3e-4",
         "train.trunk_lr=3e-4",

@@ -99,9 +99,8 @@ def assert_same_run(run, expected):
 
 
 @pytest.fixture(scope="module")
-def unbroken(tmp_path_factory):
-    run = tmp_path_factory.mktemp("unbroken")
-    assert demo(run) == 0
+def unbroken(shared_run):
+    run = shared_run("unbroken", *DEMO, "wandb.mode=disabled")
     assert torch.load(run / "model.ckpt")["trust"]
     assert any(read_pixels(path).any() for path in run.glob("labels/**/*.png"))
     return run

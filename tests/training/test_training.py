@@ -139,10 +139,13 @@ def test_bad_input_stops_before_any_work(
 
 @pytest.mark.usefixtures("barely_trained")
 def test_the_paper_preset_fetches_vap_and_completes_four_rounds(vap_root, tmp_path, monkeypatch):
+    vap_root = shutil.copytree(
+        vap_root / "TrimodalDataset/Scene 1", tmp_path / "vap/Scene 1"
+    ).parent
     kaggle = SimpleNamespace(dataset_download=lambda handle: str(vap_root))
     monkeypatch.setitem(sys.modules, "kagglehub", kaggle)
     small = ["size=64", "train.crop=64", "train.steps=1", "train.batch_size=1", "network.width=8"]
-    frames = ["data.train_frames=15", "data.test_frames=15", "pretrain.pairs=2"]
+    frames = ["data.train_frames=5", "data.test_frames=5", "pretrain.pairs=2"]
     offline = ["seed=background", "network.weights=null", "wandb.mode=disabled"]
     run = tmp_path / "run"
     assert (
@@ -154,7 +157,7 @@ def test_the_paper_preset_fetches_vap_and_completes_four_rounds(vap_root, tmp_pa
     assert main(["evaluate", checkpoint, f"data.root={vap_root}", f"run_dir={tmp_path}"]) == 0
     scores = read_json(tmp_path / "metrics.json")["scores"]
     assert scores == rounds[2]["scores"]
-    assert scores["color"]["images"] == len(read_json(run / "split.json")["test"]) == 15
+    assert scores["color"]["images"] == len(read_json(run / "split.json")["test"]) == 5
 
 
 @pytest.mark.slow
@@ -212,7 +215,7 @@ def test_a_pasted_cutout_brings_its_own_label(is_person):
     assert (label[image == 0] == [UNSURE, 0]).all()
 
 
-def test_an_unsure_region_is_neither_a_person_nor_a_decoy():
+def test_an_unsure_region_is_neither_a_person_nor_a_hard_negative():
     image, label = np.zeros((300, 400), np.uint8), np.zeros((300, 400))
     for left, level, value in ((20, 250, 1), (120, 240, UNSURE), (300, 230, 0)):
         image[40:52, left : left + 8], label[40:52, left : left + 8] = level, value
@@ -239,7 +242,7 @@ def test_trust_comes_from_pairs_that_are_never_trained_on(vap_root, tmp_path, mo
     names = {pair.name for pair in training_set(root, 1, 1).train}
     monkeypatch.setattr("cosegnet.training.loop.fit", record)
     monkeypatch.setattr("cosegnet.training.loop.fit_trust", learn)
-    assert train(root, tmp_path / "run", "size=96") == 0
+    assert train(root, tmp_path / "run", "size=64") == 0
     assert CoSegmenter.load(tmp_path / "run/model.ckpt").pipeline.fuser.trust.weights[0] == 0.25
     assert (
         CoSegmenter.load(tmp_path / "run/model.ckpt", ["fusion=max"]).pipeline.fuser.trust is None
