@@ -75,7 +75,7 @@ def dense_crf(
         >>> int((dense_crf(probability, guidance)[0] > 0.5).sum())
         16
     """
-    CrfParameters(
+    parameters = CrfParameters(
         bilateral_weight, spatial_weight, bilateral_sigma, color_sigma, spatial_sigma, iterations
     )
     probability, guidance = checked_images(probability, guidance)
@@ -83,16 +83,7 @@ def dense_crf(
     # In place, here and below: fresh pages cost more than the arithmetic.
     logits = np.log(np.divide(person, background, out=person), out=person)
     if iterations > 0:
-        logits = mean_field(
-            logits,
-            guidance,
-            bilateral_weight,
-            spatial_weight,
-            bilateral_sigma,
-            color_sigma,
-            spatial_sigma,
-            iterations,
-        )
+        logits = mean_field(logits, guidance, **vars(parameters))
     with np.errstate(over="ignore"):
         odds_against = np.exp(np.negative(logits, out=logits), out=logits)
     odds_against += 1
