@@ -75,10 +75,9 @@ def _slopes(images: Tensor) -> tuple[Tensor, Tensor]:
 def _sample(images: Tensor, points: Tensor) -> Tensor:
     count = max(len(images), len(points))
     grid = (2 * points + 1) / points.new_tensor(grid_shape(images)[::-1]) - 1
-    read = partial(functional.grid_sample, padding_mode="border", align_corners=False)
-    return _by_planes(
-        lambda planes: read(*(x.expand(count, -1, -1, -1) for x in (planes, grid))), images
-    )
+    images, grid = (one.expand(count, *one.shape[1:]) for one in (images, grid))
+    read = partial(functional.grid_sample, grid=grid, padding_mode="border", align_corners=False)
+    return _by_planes(read, images)
 
 
 @imaging.as_rgb.register
