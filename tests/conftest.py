@@ -112,24 +112,15 @@ def few_pairs(pairs_root, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def shared_run(tmp_path_factory, worker_id):
-    """Trains a run in the first process that asks for it, and gives each process a copy."""
+def trained_run(pairs_root, tmp_path_factory, worker_id):
+    """The first process that asks trains it, and each gets a copy."""
     base = tmp_path_factory.getbasetemp()
-    base = base if worker_id == "master" else base.parent
-
-    def copy_of(name, *arguments):
-        with FileLock(base / f"{name}.lock"):
-            assert (base / name).exists() or main(
-                ["train", *arguments, f"run_dir={base / name}"]
-            ) == 0
-        return shutil.copytree(base / name, tmp_path_factory.mktemp("runs") / "run", symlinks=True)
-
-    return copy_of
-
-
-@pytest.fixture(scope="session")
-def trained_run(pairs_root, shared_run):
-    return shared_run("learned", f"data.root={pairs_root}", *LEARNING_RUN, "wandb.mode=offline")
+    run = (base if worker_id == "master" else base.parent) / "trained"
+    with FileLock(f"{run}.lock"):
+        if not (run / "rounds/2/snapshot.pt").exists():
+            places = f"data.root={pairs_root}", f"run_dir={run}"
+            assert main(["train", *places, *LEARNING_RUN, "wandb.mode=offline"]) == 0
+    return shutil.copytree(run, tmp_path_factory.mktemp("runs") / "run", symlinks=True)
 
 
 @pytest.fixture(scope="session")

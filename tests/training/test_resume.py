@@ -99,8 +99,10 @@ def assert_same_run(run, expected):
 
 
 @pytest.fixture(scope="module")
-def unbroken(shared_run):
-    run = shared_run("unbroken", *DEMO, "wandb.mode=disabled")
+def unbroken(tmp_path_factory):
+    """Each process has its own, since review.csv names the images in that process's cache."""
+    run = tmp_path_factory.mktemp("unbroken")
+    assert demo(run) == 0
     assert torch.load(run / "model.ckpt")["trust"]
     assert any(read_pixels(path).any() for path in run.glob("labels/**/*.png"))
     return run
