@@ -14,6 +14,8 @@ def tune_process() -> None:
     # Both libraries would print their own line beside ours, OpenCV for every camera's private tags.
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    # The kornia that installs on Python 3.15 warns on import, about a part that we do not use.
+    warnings.filterwarnings("ignore", category=FutureWarning, module="kornia")
     # glibc hands large arrays back to the system, and faulting their pages in again is slow.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

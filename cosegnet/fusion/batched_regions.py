@@ -1,7 +1,6 @@
 """Connected regions of (N, H, W) masks. Only their boxes go to the host."""
 
 import torch
-from kornia.morphology import dilation
 from torch import Tensor
 from torch.nn import functional
 
@@ -32,11 +31,10 @@ def _last_pixels(masks: Tensor) -> Tensor:
     """
     numbers = torch.arange(1, masks[0].numel() + 1, device=masks.device)
     pointers = functional.pad(numbers * masks.flatten(1), (1, 0))
-    square = torch.ones(3, 3, device=masks.device)
     while True:
         labels = pointers[:, 1:].reshape(masks.shape)
         # float32 holds pixel numbers exactly at any working size.
-        nearby = dilation(labels[:, None].float(), square, engine="shift")[:, 0].long() * masks
+        nearby = functional.max_pool2d(labels.float(), 3, stride=1, padding=1).long() * masks
         hooked = pointers.scatter_reduce(1, labels.flatten(1), nearby.flatten(1), "amax")
         for _ in range(4):
             hooked = hooked.gather(1, hooked)
