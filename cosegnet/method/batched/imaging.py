@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from kornia import color, filters, geometry
+from kornia import color, filters
 from torch import Tensor
 from torch.nn import functional
 
@@ -106,5 +106,5 @@ def _percentiles(ordered: Tensor, percents: Sequence[float], skipped: Any = 0) -
 
 @arrays.grid_of.register
 def _grid_of(images: Tensor) -> Tensor:
-    height, width = grid_shape(images)
-    return geometry.create_meshgrid(height, width, False, images.device)
+    y, x = (torch.arange(side, device=images.device).float() for side in grid_shape(images))
+    return torch.stack(torch.meshgrid(x, y, indexing="xy"), dim=-1)[None]
