@@ -60,9 +60,8 @@ class Checkpoint:
             # Whatever the file says, it does not get to name code.
             contents["settings"]["matcher"] |= _BUILT_IN_MATCHER
             settings = validated(PipelineSettings, contents["settings"])
-            with torch.random.fork_rng(
-                devices=[]
-            ):  # the caller's random numbers go on as they were
+            # The caller's random numbers go on as they were.
+            with torch.random.fork_rng(devices=[]):
                 network = CoSegNet(settings.network)
             network.load_state_dict(contents["weights"])
             rig = Rig(**contents["rig"]) if contents["rig"] else None

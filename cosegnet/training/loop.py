@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from cosegnet.core.settings import PretrainSettings
 from cosegnet.data.pairs import Pair, spread
+from cosegnet.fusion.fuser import Fuser
 from cosegnet.fusion.trust import Trust
 from cosegnet.inference.checkpoint import Checkpoint
 from cosegnet.inference.pipeline import Pipeline
@@ -83,14 +84,12 @@ class OuterLoop:
         held_out = set(unseen)
         trained = self._train(folder, number, [p for p in pairs if p not in held_out], on_losses)
         start = time.monotonic()
-        self._use(None)
-        self._use(world.on_leader(lambda: self._trust(folder, unseen)))
-        return replace(trained, seconds=trained.seconds + time.monotonic() - start)
-
-    def _use(self, trust: Trust | None) -> None:
-        """Segment from now on with the network's latest weights, and with `trust`."""
-        pipeline = Pipeline.build(self.settings, self.averaged.network, trust)
+        pipeline = Pipeline.build(settings, self.averaged.network)
         self.segmenter = replace(self.segmenter, pipeline=pipeline)
+        trust = world.on_leader(lambda: self._trust(folder, unseen))
+        pipeline = replace(pipeline, fuser=Fuser(settings.fusion, settings.crf, trust))
+        self.segmenter = replace(self.segmenter, pipeline=pipeline)
+        return replace(trained, seconds=trained.seconds + time.monotonic() - start)
 
     def _train(
         self,
