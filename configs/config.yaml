@@ -78,6 +78,7 @@ people: # how the network's votes for boxes become people, and people become tra
   overlap: 0.33 # two boxes with a greater IoU are one person
   support: 0.1 # the share of a box that must vote for it
   track: true # false takes every frame of a recording as a still
+  focus: true # work only around likely people and on what changed; false is slower
 
 wandb:
   mode: offline # offline, online or disabled

@@ -162,7 +162,9 @@ class PeopleSettings:
     min_score: Share
     overlap: Annotated[float, within(0.1, 0.9)]
     support: Share
-    track: bool = True  # checkpoints do not store it
+    # Checkpoints do not store these.
+    track: bool = True
+    focus: bool = True
 
 
 @_settings

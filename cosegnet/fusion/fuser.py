@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,15 +16,22 @@ from cosegnet.fusion.guided import refine_along_edges
 from cosegnet.fusion.regions import Patch, refine_regions
 from cosegnet.fusion.trust import Trust, conditions
 from cosegnet.fusion.unary import log_odds_fusion, max_fusion, scaled_log_odds
-from cosegnet.method.matching.warping import on_grid_of
-from cosegnet.method.ops.imaging import as_rgb, resize
+from cosegnet.method.matching.warping import landing_points, on_grid_of
+from cosegnet.method.ops.imaging import as_rgb, resize, sample
+from cosegnet.method.ops.windows import CELL, any_in_cells, covering_windows, grown
+
+_STEP = 4  # pixels between the places at which the other view is asked for hints
 
 
 class Fuser:
     def __init__(
-        self, settings: FusionSettings, crf: CrfSettings, trust: Trust | None = None
+        self,
+        settings: FusionSettings,
+        crf: CrfSettings,
+        trust: Trust | None = None,
+        focus: bool = True,
     ) -> None:
-        self.settings, self.crf_settings = settings, crf
+        self.settings, self.crf_settings, self.focus = settings, crf, focus
         self.trust = trust if settings.learns_trust else None
         self._parameters = CrfParameters(*(getattr(crf, f.name) for f in fields(CrfParameters)))
         self._crf: Callable[..., Array] = dense_crf
@@ -40,7 +48,8 @@ class Fuser:
     def for_seed(self) -> Fuser:
         """Heads mark too little, and are leaned towards people. Seeds mark too much."""
         crf = replace(self.crf_settings, threshold=0.5, large_threshold=0.5, min_peak=0.5)
-        return Fuser(replace(self.settings, lone_weight=1.0, lone_reach=0.0), crf, self.trust)
+        settings = replace(self.settings, lone_weight=1.0, lone_reach=0.0)
+        return Fuser(settings, crf, self.trust, focus=False)  # a seed counts where it is low too
 
     def fuse(
         self,
@@ -48,42 +57,67 @@ class Fuser:
         images: Views[Array],
         probabilities: Views[Array],
         flow: Array,
-        valid: Array,
+        valid_in: Callable[[Window], Array],
     ) -> Array:
         """(H, W) float32 on `view`'s grid (Choi et al., section 2.4).
 
         Each image and probability is on its own camera's grid. The (H, W, 2) `flow` leads from
-        `view` to the other, and counts only where the (H, W) bool `valid` is set.
+        `view` to the other. `valid_in` says where in a window it counts.
         """
-        probabilities = on_grid_of(view, probabilities, flow)
         unary = self._lone(probabilities[view])
         if self.settings.unary != "own":
             share = self.settings.thermal_weight
             if self.trust:
                 coarse = self.trust.thermal_share(share, conditions(on_grid_of(view, images, flow)))
                 share = resize(coarse, grid_shape(unary))
-            unary = namespace(valid).where(valid, self._joint(probabilities, share), unary)
+            for window in self._worth_fusing(view, probabilities, flow):
+                both = on_grid_of(view, probabilities, flow, window)
+                joint = self._joint(both, cut(share, window) if self.trust else share)
+                own = cut(unary, window)
+                own[...] = namespace(own).where(valid_in(window), joint, own)
         if self.settings.guidance == "own":
             return self._refine(unary, lambda window: as_rgb(cut(images[view], window)))
 
         def guidance(window: Window) -> Array:
             seen = on_grid_of(view, images, flow, window)
-            other = fill_holes(seen.opposite(view), cut(valid, window))
+            other = seen.opposite(view)
+            if not (valid := valid_in(window)).all():
+                other = fill_holes(other, valid)
             if view == "color":
                 return fused_guidance(seen.color, other)
             return fused_guidance(other, seen.thermal)
 
         return self._refine(unary, guidance)
 
+    def _worth_fusing(self, view: View, probabilities: Views[Array], flow: Array) -> list[Window]:
+        """Elsewhere both views are so low that no region starts, whether they are fused or not."""
+        if not (self.focus and self._works_by_regions) or is_batch(flow):
+            return [WHOLE]
+        likely = probabilities.map(lambda one: any_in_cells(one > self._too_low, _STEP))
+        landings = landing_points(flow, np.s_[::_STEP, ::_STEP]) / _STEP
+        theirs = sample(grown(likely.opposite(view), 1).view(np.uint8), landings)
+        return covering_windows(any_in_cells(likely[view] | (theirs > 0), CELL // _STEP), 1)
+
+    @cached_property
+    def _too_low(self) -> float:
+        levels = np.linspace(0, 0.5, 101, dtype=np.float32)
+        is_low = self._highest(Views(levels, levels)) <= self.crf_settings.threshold
+        return float(levels[is_low].max(initial=-1))
+
+    @property
+    def _works_by_regions(self) -> bool:
+        return bool(self.crf_settings.iterations and self.crf_settings.person_reach)
+
+    def _highest(self, probabilities: Views[Array]) -> np.ndarray:
+        """The most that any unary could make of these."""
+        shares = (0, 1) if self.trust else (self.settings.thermal_weight,)
+        joint = (self._joint(probabilities, share) for share in shares)
+        return np.max([*probabilities.map(self._lone), *joint], axis=0)
+
     def finds_nobody(self, probabilities: Views[np.ndarray]) -> bool:
         """Whether `fuse` would mark no pixel, even if the flow joined both views' highest."""
-        crf = self.crf_settings
-        if not (crf.iterations and crf.person_reach and crf.threshold <= 0.5):
-            return False
-        peaks = probabilities.map(np.max)
-        shares = (0, 1) if self.trust else (self.settings.thermal_weight,)
-        unaries = *peaks.map(self._lone), *(self._joint(peaks, share) for share in shares)
-        return max(unaries) < crf.min_peak
+        highest = self._highest(probabilities.map(np.max))
+        return self._works_by_regions and bool(highest < self.crf_settings.min_peak)
 
     def alone(self, probability: Array, image: Array) -> Array:
         """One view's final probability without the other, guided by its own image."""

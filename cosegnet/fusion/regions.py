@@ -12,11 +12,11 @@ import numpy as np
 
 from cosegnet.core.arrays import Array, Window, copy_of, namespace
 from cosegnet.core.settings import CrfSettings
+from cosegnet.method.ops.windows import within
 
 # In pixels. A pedestrian 25 px tall covers about 150.
 _SPECK_AREA = 16
 _MIN_MARGIN = 3
-_HOLE_MARGIN = 32  # a hole in the guidance is filled from this far around the patches
 _SMALL_AND_LARGE = 400, 4000
 
 
@@ -92,20 +92,15 @@ def refine_regions(
 
 
 def _guides(guidance: Callable[[Window], Array], windows: list[tuple[slice, ...]]) -> list[Array]:
-    """The guidance in each window, cut from one that covers them all."""
+    """The guidance in each window. A batch's are cut from one that covers them all."""
+    if len(windows[0]) == 2:
+        return [guidance((rows, columns)) for rows, columns in windows]
     rows, columns = (
-        slice(
-            max(min(window[axis].start for window in windows) - _HOLE_MARGIN, 0),
-            max(window[axis].stop for window in windows) + _HOLE_MARGIN,
-        )
+        slice(min(one[axis].start for one in windows), max(one[axis].stop for one in windows))
         for axis in (-2, -1)
     )
-
-    def within(whole: slice, part: slice) -> slice:
-        return slice(part.start - whole.start, part.stop - whole.start)
-
     guide = guidance((rows, columns))
-    return [guide[*image, within(rows, ys), within(columns, xs)] for *image, ys, xs in windows]
+    return [guide[image, *within((rows, columns), (ys, xs))] for image, ys, xs in windows]
 
 
 def _threshold(area: int, crf: CrfSettings) -> float:

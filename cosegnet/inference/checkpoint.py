@@ -44,7 +44,8 @@ class Checkpoint:
         settings = self.settings.pipeline_values()
         settings["matcher"] |= _BUILT_IN_MATCHER
         settings["network"]["weights"] = None  # it may be a private path, and is not needed again
-        del settings["crop"], settings["people"]["track"]  # they describe files, not cameras
+        # These describe files and one job, not cameras.
+        del settings["crop"], settings["people"]["track"], settings["people"]["focus"]
         contents = {
             "settings": settings,
             "weights": {name: value.cpu() for name, value in self.network.state_dict().items()},

@@ -11,6 +11,7 @@ from cosegnet.core.errors import InputError
 from cosegnet.core.views import VIEWS, View, Views, each_view_at_once
 from cosegnet.data.io.images import Frame, ImageSource, load_frame
 from cosegnet.data.thermal.polarity import RunningPolarity
+from cosegnet.inference.memory import Memory
 from cosegnet.inference.running_rig import RunningRig
 from cosegnet.inference.segmentation import LoneSegmentation, Result, Segmentation
 from cosegnet.inference.tracking import LiveTracker
@@ -29,6 +30,7 @@ class Follower:
 
     def __init__(self, segmenter: CoSegmenter, background: Executor | None = None) -> None:
         self._segmenter, self._tracker = segmenter, LiveTracker()
+        self._memory = Memory()
         self._polarity = RunningPolarity(segmenter.profile)
         self._rig = RunningRig(segmenter.rigs, background)
         self._orientation = segmenter.profile.orientation
@@ -86,11 +88,13 @@ class Follower:
         self, color: Frame | None, thermal: Frame, link: Link | None
     ) -> Segmentation | LoneSegmentation:
         if color and link:
-            return self._segmenter.pipeline.segment([Views(color, thermal)], link)[0]
+            return self._segmenter.pipeline.segment([Views(color, thermal)], link, self._memory)[0]
         return self._alone(thermal, "thermal")
 
     def _alone(self, frame: Frame, view: View) -> LoneSegmentation:
-        return self._segmenter.pipeline.segment_alone([frame], view, self._orientation)[0]
+        return self._segmenter.pipeline.segment_alone(
+            [frame], view, self._orientation, self._memory
+        )[0]
 
 
 def _as_views(pair: Iterable[ImageSource | None]) -> Sources:

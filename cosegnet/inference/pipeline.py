@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 import torch
 
-from cosegnet.core.arrays import Array
+from cosegnet.core.arrays import WHOLE, Array, Window
 from cosegnet.core.lazy import LazyViews
 from cosegnet.core.people import People
 from cosegnet.core.settings import PeopleSettings, PipelineSettings
@@ -17,6 +17,7 @@ from cosegnet.data.io.images import Frame
 from cosegnet.fusion.fuser import Fuser
 from cosegnet.fusion.trust import Trust
 from cosegnet.inference.batching import run_batch
+from cosegnet.inference.memory import Memory
 from cosegnet.inference.outside_matcher import OutsideMatcher
 from cosegnet.inference.segmentation import LoneSegmentation, Segmentation, only_within
 from cosegnet.inference.teachers.teacher import Teacher
@@ -32,8 +33,8 @@ from cosegnet.method.people.grouping import OtherView, regions_as_people, voted_
 from cosegnet.method.people.id_maps import least_area, spread_ids, without_specks
 from cosegnet.method.people.linking import linked
 
-# Each view's own probability, its fused one, its flow, and where that flow is valid.
-type Stages = tuple[Views[Array], Views[Array], Views[Array], Views[Array]]
+# Each view's own probability, its fused one, and its flow.
+type Stages = tuple[Views[Array], Views[Array], Views[Array]]
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Pipeline:
         """Build each stage from its own group of settings."""
         # Having freed one large block, glibc reuses smaller ones and does not map them afresh.
         np.empty(31 << 20, np.uint8)
-        model = Predictor(network)
+        model = Predictor(network, settings.people.focus)
 
         def trunk_descriptors(image: Array) -> Array:
             return unit_descriptors(model.activations(image), settings.descriptor.standardize)
@@ -64,40 +65,48 @@ class Pipeline:
         matcher: Matcher = SiftFlow(settings.matcher)
         if settings.matcher._target_:
             matcher = OutsideMatcher(settings.matcher._target_, settings.matcher.options)
-        fuser = Fuser(settings.fusion, settings.crf, trust)
+        fuser = Fuser(settings.fusion, settings.crf, trust, settings.people.focus)
         needs_host = settings.matcher._target_ or settings.crf.name == "pydensecrf"
         batch_device = None if needs_host or model.device.type == "cpu" else model.device
         return cls(model, describe, matcher, fuser, settings.people, batch_device)
 
-    def segment(self, pairs: Sequence[Views[Frame]], link: Link) -> list[Segmentation]:
-        """Segment pairs of one shape and `link` with the network."""
+    def segment(
+        self, pairs: Sequence[Views[Frame]], link: Link, memory: Memory | None = None
+    ) -> list[Segmentation]:
+        """Segment pairs of one shape and `link` with the network.
+
+        A video's pairs may come one at a time, each with the same `memory`.
+        """
+        memory = memory if self.people.focus and self._is_on_cpu else None
 
         def on_device(images: Views[Array]) -> tuple[Stages, Views[Array | None] | None]:
             def guess(view: View) -> tuple[Array, Array | None]:
-                return self._guess(images[view], view, link.rig.orientation)
+                return self._guess(images[view], view, link.rig.orientation, memory)
 
             guesses = sharing_cores(guess, VIEWS) if self._is_on_cpu else map(guess, VIEWS)
             unfused, votes = map(Views, *guesses, strict=True)
             if self._is_empty(images, unfused, link):
                 return self._lazy_stages(images, unfused, link), None
-            return self._stages(images, unfused, link, self.fuser), votes
+            return self._stages(images, unfused, link, self.fuser, memory), votes
 
         def finished(
             frames: Views[Frame], stages: Stages, cast: Views[Array] | None
         ) -> Segmentation:
-            unfused, fused, flows, valid = stages
+            unfused, fused, flows = stages
             if cast is None:
                 ids = {view: np.zeros(unfused[view].shape, np.int32) for view in VIEWS}
-                return Segmentation(frames, *stages, link, People(ids, np.zeros(0)))
+                nobody = People(ids, np.zeros(0))
+                return Segmentation(frames, *stages, self._valid(flows, link), link, nobody)
             votes = each_view(lambda view: _as_recorded(cast[view], view, link.rig.orientation))
 
             def own_people(view: View) -> People:
                 other = None
                 if (theirs := votes.opposite(view)) is not None and link.is_fused[view]:
-                    other = OtherView(theirs, fused.opposite(view).shape, flows[view], valid[view])
+                    valid_in = partial(self._valid_in, flows, view)
+                    other = OtherView(theirs, fused.opposite(view).shape, flows[view], valid_in)
                 return self._people_in(fused[view], votes[view], view, other)
 
-            return _segmentation(frames, stages, link, each_view_at_once(own_people))
+            return self._linked(frames, stages, link, each_view_at_once(own_people))
 
         found = run_batch(on_device, [_images(frames) for frames in pairs], self.batch_device)
         return [finished(frames, *one) for frames, one in zip(pairs, found, strict=True)]
@@ -120,11 +129,15 @@ class Pipeline:
             ids = without_specks(spread_ids(known.ids[view], fused > 0.5), least_area(fused.shape))
             return People({view: ids}, known.scores)
 
-        found = _segmentation(frames, stages, link, each_view(own_people))
+        found = self._linked(frames, stages, link, each_view(own_people))
         return replace(found, unsure=seeds.map(lambda seed: seed.unsure))
 
     def segment_alone(
-        self, frames: Sequence[Frame], view: View, orientation: int = 0
+        self,
+        frames: Sequence[Frame],
+        view: View,
+        orientation: int = 0,
+        memory: Memory | None = None,
     ) -> list[LoneSegmentation]:
         """Segment one camera's frames of one shape."""
 
@@ -135,18 +148,23 @@ class Pipeline:
                 view, frame, only_within(people.mask(view), probability), people
             )
 
-        alone = partial(self.alone, view=view, orientation=orientation)
+        alone = partial(self.alone, view=view, orientation=orientation, memory=memory)
         found = run_batch(alone, [frame.image for frame in frames], self.batch_device)
         return [finished(frame, *one) for frame, one in zip(frames, found, strict=True)]
 
-    def alone(self, image: Array, view: View, orientation: int = 0) -> tuple[Array, Array | None]:
+    def alone(
+        self, image: Array, view: View, orientation: int = 0, memory: Memory | None = None
+    ) -> tuple[Array, Array | None]:
         """One camera's refined probability at the working size, and its upright votes."""
-        probability, votes = self._guess(image, view, orientation)
+        probability, votes = self._guess(image, view, orientation, memory)
         return self.fuser.alone(probability, image), votes
 
-    def _guess(self, image: Array, view: View, orientation: int) -> tuple[Array, Array | None]:
+    def _guess(
+        self, image: Array, view: View, orientation: int, memory: Memory | None
+    ) -> tuple[Array, Array | None]:
         turn = orientation if view == "thermal" else 0
-        probability, votes = self.model.guess(upright(image, turn), view)
+        search = memory.searches[view] if memory else None
+        probability, votes = self.model.guess(upright(image, turn), view, search)
         return as_recorded(probability, turn), votes
 
     def _people_in(
@@ -177,22 +195,48 @@ class Pipeline:
     def _lazy_stages(self, images: Views[Array], unfused: Views[Array], link: Link) -> Stages:
         # The caller may have filled its arrays with the next frame by the time that these are read.
         stages = cache(partial(self._stages, images.map(np.copy), unfused, link, self.fuser))
-        fused, flows, valid = (LazyViews(lambda i=i: stages()[i]) for i in (1, 2, 3))  # type: ignore[misc]
-        return unfused, fused, flows, valid
+        return unfused, LazyViews(lambda: stages()[1]), LazyViews(lambda: stages()[2])
 
     def _stages(
-        self, images: Views[Array], unfused: Views[Array], link: Link, fuser: Fuser
+        self,
+        images: Views[Array],
+        unfused: Views[Array],
+        link: Link,
+        fuser: Fuser,
+        memory: Memory | None = None,
     ) -> Stages:
-        flows = Views(*self.matcher(MatchInput(images, unfused, link.rig, self.describe)))
+        def solve() -> Views[Array]:
+            return Views(*self.matcher(MatchInput(images, unfused, link.rig, self.describe)))
 
-        def fuse(view: View) -> tuple[Array, Array]:
-            valid = consistent(flows[view], flows.opposite(view), fuser.settings.tolerance)
-            if not link.is_fused[view]:
-                return fuser.alone(unfused[view], images[view]), valid & False
-            return fuser.fuse(view, images, unfused, flows[view], valid), valid
+        if memory and isinstance(self.matcher, SiftFlow):
+            flows = memory.flows((link, images.map(np.shape)), unfused.thermal, solve)
+        else:
+            flows = solve()
 
-        fused, valid = map(Views, *each_view_at_once(fuse), strict=True)
-        return unfused, fused, flows, valid
+        def fuse(view: View) -> Array:
+            if link.is_fused[view]:
+                valid_in = partial(self._valid_in, flows, view)
+                return fuser.fuse(view, images, unfused, flows[view], valid_in)
+            return fuser.alone(unfused[view], images[view])
+
+        return unfused, each_view_at_once(fuse), flows
+
+    def _valid_in(self, flows: Views[Array], view: View, window: Window) -> Array:
+        return consistent(flows[view], flows.opposite(view), self.fuser.settings.tolerance, window)
+
+    def _valid(self, flows: Views[np.ndarray], link: Link) -> Views[np.ndarray]:
+        def whole(view: View) -> np.ndarray:
+            return self._valid_in(flows, view, WHOLE) & link.is_fused[view]
+
+        return LazyViews(lambda: each_view(whole))
+
+    def _linked(
+        self, frames: Views[Frame], stages: Stages, link: Link, own: Views[People]
+    ) -> Segmentation:
+        unfused, fused, flows = stages
+        people = linked({v: own[v] for v in VIEWS}, flows.thermal if any(link.is_fused) else None)
+        fused = each_view(lambda view: only_within(people.mask(view), fused[view]))
+        return Segmentation(frames, unfused, fused, flows, self._valid(flows, link), link, people)
 
 
 def _images(frames: Views[Frame]) -> Views[np.ndarray]:
@@ -204,12 +248,3 @@ def _as_recorded(votes: np.ndarray | None, view: View, orientation: int) -> np.n
         return votes
     votes = as_recorded(votes, orientation)
     return np.dstack([boxes_as_recorded(votes[..., :4], orientation), votes[..., 4]])
-
-
-def _segmentation(
-    frames: Views[Frame], stages: Stages, link: Link, own: Views[People]
-) -> Segmentation:
-    unfused, fused, flows, valid = stages
-    people = linked({v: own[v] for v in VIEWS}, flows.thermal if any(link.is_fused) else None)
-    fused = each_view(lambda view: only_within(people.mask(view), fused[view]))
-    return Segmentation(frames, unfused, fused, flows, valid, link, people)

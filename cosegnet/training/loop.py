@@ -98,7 +98,9 @@ class OuterLoop:
         self.segmenter = replace(self.segmenter, pipeline=pipeline)
         fitted_on = unseen if settings.fusion.learns_trust else []
         trust = world.on_leader(lambda: self._trust(folder, fitted_on))
-        pipeline = replace(pipeline, fuser=Fuser(settings.fusion, settings.crf, trust))
+        pipeline = replace(
+            pipeline, fuser=Fuser(settings.fusion, settings.crf, trust, settings.people.focus)
+        )
         self.segmenter = replace(self.segmenter, pipeline=pipeline)
         return replace(trained, seconds=trained.seconds + time.monotonic() - start)
 

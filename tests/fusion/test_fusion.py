@@ -57,7 +57,9 @@ def test_the_other_view_counts_only_where_the_flow_is_valid():
     images = Views(np.zeros((1, 3, 3), np.uint8), np.zeros((1, 3), np.uint8))
     own = Views(np.float32([[0.4, 0.4, 0.4]]), np.float32([[0.1, 0.9, 0.9]]))
     one_right, valid = np.float32([[[1, 0]] * 3]), np.array([[True, False, False]])
-    fused = fuser("fusion=max", "crf.iterations=0").fuse("color", images, own, one_right, valid)
+    fused = fuser("fusion=max", "crf.iterations=0").fuse(
+        "color", images, own, one_right, valid.__getitem__
+    )
     np.testing.assert_allclose(fused, [[0.6, 0.4, 0.4]], atol=1e-5)
 
 
@@ -66,7 +68,7 @@ def test_a_blind_colour_view_cannot_veto_a_sure_thermal_one(view):
     images = Views(np.zeros((1, 2, 3), np.uint8), np.zeros((1, 2), np.uint8))
     own = Views(np.float32([[0, 0]]), np.float32([[0.95, 0.6]]))
     still, valid = np.zeros((1, 2, 2), np.float32), np.ones((1, 2), bool)
-    fused = fuser("crf.iterations=0").fuse(view, images, own, still, valid)
+    fused = fuser("crf.iterations=0").fuse(view, images, own, still, valid.__getitem__)
     assert (fused > 0.5).tolist() == [[True, False]]
 
 
@@ -77,8 +79,9 @@ def test_an_edge_that_only_thermal_sees_shapes_the_colour_mask(crf):
     images = Views(np.zeros((48, 48, 3), np.uint8), thermal)
     guess = np.full((48, 48), 0.3, np.float32)
     guess[:, :28] = 0.7
-    pair = (images, Views(guess, guess), np.zeros((48, 48, 2), "f4"), np.ones((48, 48), bool))
-    fused = fuser("+experiment=vap_iter4", f"crf={crf}").fuse("color", *pair)
+    pair = (images, Views(guess, guess), np.zeros((48, 48, 2), "f4"))
+    valid = np.ones((48, 48), bool)
+    fused = fuser("+experiment=vap_iter4", f"crf={crf}").fuse("color", *pair, valid.__getitem__)
     assert ((fused > 0.5) == (thermal > 0)).all()
 
 
@@ -138,8 +141,13 @@ def test_trust_learns_to_follow_colour_by_day_and_thermal_by_night(tmp_path):
     learned = Fuser(fixed.settings, fixed.crf_settings, fit_trust(segmentations, labels, fixed))
     for lit in (False, True):
         images, unfused, truth = day_or_night(99, lit)
-        assert np.array_equal(learned.fuse("color", images, unfused, still, valid) > 0.5, truth)
-    assert pooled_iou([fixed.fuse("color", images, unfused, still, valid) > 0.5], [truth]) < 50
+        assert np.array_equal(
+            learned.fuse("color", images, unfused, still, valid.__getitem__) > 0.5, truth
+        )
+    assert (
+        pooled_iou([fixed.fuse("color", images, unfused, still, valid.__getitem__) > 0.5], [truth])
+        < 50
+    )
     assert fit_trust([], labels, fixed) is None
 
 
@@ -151,7 +159,8 @@ def test_nobody_is_ruled_out_only_where_no_flow_would_find_them(overrides):
     for peaks in product((0.01, 0.5, 0.8, 0.9, 0.995), repeat=2):
         guesses = Views(*(np.full((24, 24), peak, np.float32) for peak in peaks))
         is_found = any(
-            subject.fuse(view, images, guesses, flow, np.full((24, 24), is_valid)).max() > 0.5
+            subject.fuse(view, images, guesses, flow, np.full((24, 24), is_valid).__getitem__).max()
+            > 0.5
             for view, is_valid in product(VIEWS, (False, True))
         )
         assert subject.finds_nobody(guesses) != is_found

@@ -1,20 +1,22 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 import timm
 import torch
 from safetensors.torch import save_file
+from torch.nn import functional
 
 from cosegnet.core.config import run_settings
 from cosegnet.core.errors import InputError
 from cosegnet.core.views import VIEWS
 from cosegnet.inference.pretrained import starting_network
 from cosegnet.method.network import packing
-from cosegnet.method.network.convolution import HARDSWISH, RELU
-from cosegnet.method.network.folding import folded, packed
+from cosegnet.method.network.convolution import RELU
+from cosegnet.method.network.folding import folded, trial_images
 from cosegnet.method.network.model import CoSegNet, normalize
-from cosegnet.method.network.packing import PackedConv
+from cosegnet.method.network.packing import packed
 from cosegnet.method.network.predictor import Predictor
 from cosegnet.training.fit.averaging import AveragedModel
 from cosegnet.training.fit.losses import box_loss, segmentation_loss
@@ -131,46 +133,50 @@ def _with_moved_statistics(settings):
     return network.eval().requires_grad_(False)
 
 
+def _packed_and_plain(network, view="thermal"):
+    plain = partial(folded(network).maps, views=[view])
+    return packed(plain, trial_images(1, "cpu")), plain
+
+
+@pytest.mark.parametrize("stride", [8, 16, 32])
+def test_packing_keeps_the_function(stride):
+    fast, plain = _packed_and_plain(_with_moved_statistics(replace(LIGHT, stride=stride)))
+    for shape in ((32, 32), (64, 160)):
+        images = torch.randn(1, 3, *shape)
+        torch.testing.assert_close(fast(images), plain(images), atol=1e-3, rtol=1e-3)
+
+
 @pytest.mark.parametrize(
-    "settings",
-    [LIGHT, replace(LIGHT, global_gates=True), replace(LIGHT, backbone="resnet18"), VGG],
-    ids=["default", "gates", "resnet", "vgg"],
+    "settings", [replace(LIGHT, global_gates=True), replace(LIGHT, backbone="resnet18"), VGG]
 )
-def test_packing_keeps_the_function(settings, monkeypatch):
-    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
-    network = _with_moved_statistics(settings) if settings.name == "light" else CoSegNet(settings)
-    plain, images = folded(network), torch.rand(2, 3, 45, 83) * 255
-    fast = packed(plain)
-    assert any(isinstance(layer, PackedConv) for layer in fast.modules())
-    torch.testing.assert_close(fast(images, VIEWS), plain(images, VIEWS), atol=1e-3, rtol=1e-3)
+def test_other_layers_are_left_to_torch(settings):
+    assert _packed_and_plain(CoSegNet(settings))[0] is None
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (7, 3), (18, 29)])
 @pytest.mark.parametrize(
     ("outputs", "size", "stride", "dilation", "groups"),
-    [(5, 1, 1, 1, 1), (32, 3, 1, 2, 1), (56, 3, 2, 1, 1), (40, 5, 2, 1, 40), (40, 3, 1, 1, 40)],
+    [
+        *((5, 1, 1, 1, 1), (1, 3, 1, 1, 1), (32, 3, 1, 2, 1), (56, 3, 2, 1, 1)),
+        *((40, 5, 2, 1, 40), (40, 3, 1, 1, 40)),
+    ],
 )
-def test_a_packed_convolution_is_torchs(
-    outputs, size, stride, dilation, groups, shape, monkeypatch
-):
-    monkeypatch.setattr(packing, "worker_count", lambda: 3)
-    monkeypatch.setattr(packing, "_WORTH_A_THREAD", 1)
+def test_a_packed_convolution_is_torchs(outputs, size, stride, dilation, groups, shape):
     before, after = torch.nn.Conv2d(3, 40, 1), torch.nn.Conv2d(outputs, 9, 1, bias=False)
     main = torch.nn.Conv2d(40, outputs, size, stride, size // 2 * dilation, dilation, groups)
-    images = 4 * torch.randn(2, 3, *shape)
+    beside = torch.nn.Conv2d(3, 9, 1)
+
+    def maps(images):
+        narrow = after(functional.hardswish(main(functional.relu(before(images)))))
+        wider = functional.interpolate(narrow, images.shape[2:], mode="bilinear")
+        return [functional.relu(beside(images) + wider), narrow]
+
+    images = 4 * torch.randn(1, 3, *shape)
     with torch.no_grad():
-        wide = before(images).relu()
-        torch.testing.assert_close(
-            PackedConv(None, main, None, {})(wide), main(wide), atol=1e-4, rtol=0
-        )
-        if outputs == 40:
-            chain = PackedConv(before, main, after, {before: RELU, main: HARDSWISH})
-            expected = after(torch.nn.functional.hardswish(main(wide)))
-            torch.testing.assert_close(chain(images), expected, atol=1e-4, rtol=0)
+        fast = packed(maps, torch.randn(1, 3, 8, 8))
+        torch.testing.assert_close(fast(images), maps(images), atol=1e-4, rtol=0)
 
 
 def test_a_packing_that_changes_the_function_is_not_used(monkeypatch):
-    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
-    monkeypatch.setitem(packing.ACTIVATIONS, torch.nn.Hardswish, RELU)
-    fast = packed(folded(_with_moved_statistics(LIGHT)))
-    assert not any(isinstance(layer, PackedConv) for layer in fast.modules())
+    monkeypatch.setitem(packing.ACTIVATIONS, functional.hardswish, RELU)
+    assert _packed_and_plain(_with_moved_statistics(LIGHT))[0] is None

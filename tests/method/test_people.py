@@ -66,7 +66,7 @@ def test_a_view_that_cannot_tell_people_apart_borrows_the_others_votes():
     own = votes_for(ids, [(20, 20, 60, 80)] * 2, [0.2, 0.2])
     theirs = votes_for(drawn(*their_boxes), their_boxes, [0.9, 0.8])
     for is_valid, expected in ((True, ids), (False, ids > 0)):
-        other = OtherView(theirs, SHAPE, shift(12), np.full(SHAPE, is_valid))
+        other = OtherView(theirs, SHAPE, shift(12), np.full(SHAPE, is_valid).__getitem__)
         found = voted_people(np.float32(ids > 0), own, "color", SETTINGS, other)
         assert np.array_equal(found.ids["color"], expected)
 

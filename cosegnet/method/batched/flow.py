@@ -36,6 +36,16 @@ def _messages(evidence: Tensor, alpha: float, truncation: float) -> Tensor:
     return down + up.flip(1)
 
 
+@solver.turned.register
+def _turned(volume: Tensor) -> Tensor:
+    return volume.swapaxes(-4, -1)
+
+
+@solver.lowest_label.register
+def _lowest_label(volume: Tensor) -> Tensor:
+    return volume.flatten(2, 3).argmin(2)
+
+
 @edge_filter.row_positions.register
 def _row_positions(guide: Tensor, pixels_a_level: float) -> Tensor:
     steps = 1 + pixels_a_level * guide.float().diff(dim=2).abs().sum(-1)

@@ -2,7 +2,11 @@
 
 from collections.abc import Callable
 
-from cosegnet.core.arrays import Array, Shape, as_float, grid_shape, namespace
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+
+from cosegnet.core.arrays import Array, Shape, as_float, grid_shape, is_batch, namespace
 from cosegnet.method.ops.imaging import as_grey, blur, resize, slopes
 
 STRIDE = 4
@@ -10,6 +14,8 @@ Describe = Callable[[Array], Array]
 
 # In grey levels a pixel: weaker gradients are mostly noise and compression.
 _NOISE_GRADIENT = 0.5
+# numba would widen plain numbers.
+_TINY, _HALF, _ONE = np.float32(1e-12), np.float32(0.5), np.float32(1)
 
 
 def descriptor_shape(shape: Shape) -> Shape:
@@ -29,17 +35,55 @@ def oriented_gradients(image: Array, harmonics: int = 2) -> Array:
     >>> np.allclose(oriented_gradients(edge), oriented_gradients(255 - edge), atol=1e-3)
     True
     """
-    xp, cells = namespace(image), descriptor_shape(grid_shape(image))
-    dx, dy = slopes(blur(as_float(as_grey(image)), 1.0))
+    cells, smooth = descriptor_shape(grid_shape(image)), blur(as_float(as_grey(image)), 1.0)
+    if is_batch(image) or len(image) % STRIDE or min(cells) < 2:
+        planes = _edge_terms(*slopes(smooth))
+    else:
+        planes = _edge_terms_by_rows_of_cells(smooth)
+    strength, *terms = (resize(plane, cells) for plane in planes[: 1 + 2 * harmonics])
+    contrast = blur(strength, 1.5) + _NOISE_GRADIENT
+    return namespace(image).stack([blur(term, 0.5) / contrast for term in terms], axis=-1)
+
+
+@register_jitable(fastmath=True, error_model="numpy")
+def _edge_terms(dx: Array, dy: Array) -> Array:
+    """An edge's strength, and that times the cosine and sine of twice and four times its angle."""
     xx, yy = dx * dx, dy * dy
-    strength = xp.sqrt(xx + yy) + 1e-6
-    inverse = 1 / strength
-    # Each term is the edge's strength times a cosine or sine of twice or four times its angle.
-    terms = [cos2, sin2] = [(xx - yy) * inverse, 2 * dx * dy * inverse]
-    if harmonics == 2:
-        terms += [(cos2 * cos2 - sin2 * sin2) * inverse, 2 * cos2 * sin2 * inverse]
-    contrast = blur(resize(strength, cells), 1.5) + _NOISE_GRADIENT
-    return xp.stack([blur(resize(term, cells), 0.5) / contrast for term in terms], axis=-1)
+    strength = (xx + yy + _TINY) ** _HALF
+    inverse = _ONE / strength
+    cos2, sin2 = (xx - yy) * inverse, (dx + dx) * dy * inverse
+    return (
+        strength,
+        cos2,
+        sin2,
+        (cos2 * cos2 - sin2 * sin2) * inverse,
+        (cos2 + cos2) * sin2 * inverse,
+    )
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _edge_terms_by_rows_of_cells(image: np.ndarray) -> np.ndarray:
+    """(5, H / 4, W): the same for `slopes`, without a dozen arrays of the image's size."""
+    (height, width), share = image.shape, np.float32(1 / STRIDE)
+    sums = np.zeros((5, height // STRIDE, width), np.float32)
+    smooth, steep = np.empty(width + 2, np.float32), np.empty(width + 2, np.float32)
+    terms = np.empty((5, width), np.float32)
+    for y in range(height):
+        above, row, below = image[abs(y - 1)], image[y], image[height - 1 - abs(height - 2 - y)]
+        for x in range(width):
+            smooth[x + 1] = (above[x] + row[x] + row[x] + below[x]) * np.float32(1 / 8)
+            steep[x + 1] = (below[x] - above[x]) * np.float32(1 / 8)
+        for line in (smooth, steep):
+            line[0], line[-1] = line[2], line[-3]
+        for x in range(width):
+            dy = steep[x] + steep[x + 1] + steep[x + 1] + steep[x + 2]
+            found = _edge_terms(smooth[x + 2] - smooth[x], dy)
+            terms[0, x], terms[1, x], terms[2, x], terms[3, x], terms[4, x] = found
+        for index in range(5):
+            total, term = sums[index, y // STRIDE], terms[index]
+            for x in range(width):
+                total[x] += share * term[x]
+    return sums
 
 
 def unit_descriptors(activations: Array, standardize: bool) -> Array:

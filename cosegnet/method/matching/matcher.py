@@ -2,19 +2,28 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Protocol
 
 import numpy as np
 
-from cosegnet.core.arrays import Array, as_float, beside, contiguous, grid_of, grid_shape, namespace
+from cosegnet.core.arrays import (
+    Array,
+    Shape,
+    as_float,
+    beside,
+    contiguous,
+    grid_of,
+    grid_shape,
+    namespace,
+)
 from cosegnet.core.settings import MatcherSettings
 from cosegnet.core.views import View, Views, each_view_at_once
-from cosegnet.method.matching.descriptors import STRIDE, Describe, mean_descriptor
+from cosegnet.method.matching.descriptors import STRIDE, Describe, descriptor_shape, mean_descriptor
 from cosegnet.method.matching.edge_filter import blur_within_edges
 from cosegnet.method.matching.rig import Rig, rig_landings
 from cosegnet.method.matching.solver import cost_volume, minimize
-from cosegnet.method.matching.warping import inside, landing_points
+from cosegnet.method.matching.warping import inside, rescale_points
 from cosegnet.method.ops.imaging import blur, resize, sample
 
 
@@ -49,15 +58,13 @@ class SiftFlow:
 
     def __call__(self, pair: MatchInput) -> tuple[Array, Array]:
         color, thermal = pair.images
-        xp, margin = namespace(color), STRIDE * (self.settings.radius + 1)
-        shapes = grid_shape(color), grid_shape(thermal)
-        landings = rig_landings(pair.rig, *shapes).map(lambda points: beside(points, color))
-        images = Views(color, sample(thermal, landings.color))
-        overlap = as_float(inside(landings.color, shapes[1]))
+        xp, shapes = namespace(color), (grid_shape(color), grid_shape(thermal))
+        layout = _layout(pair.rig, *shapes, self.settings.radius + 1)
+        images = Views(color, sample(thermal, beside(layout.landings, color)))
 
         def evidence(view: View) -> Array:
             descriptors = pair.describe(images[view])
-            seen_by_both = resize(overlap, grid_shape(descriptors))[..., None] >= 0.99
+            seen_by_both = beside(layout.overlap(grid_shape(descriptors)), color)
             return xp.where(seen_by_both, descriptors, mean_descriptor(descriptors))
 
         descriptors = each_view_at_once(evidence)
@@ -65,32 +72,59 @@ class SiftFlow:
         def flow(view: View) -> Array:
             residual = self._residual(descriptors[view], descriptors.opposite(view), images[view])
             if view == "thermal":
-                landing = landings.thermal + sample(residual, landings.thermal)
+                change = sample(residual, beside(layout.color_cells, color))
             else:  # The residual may lead past the colour image's edge, where the rig goes on.
-                wider = beside(rig_landings(pair.rig, *shapes, margin).color, color)
-                landing = sample(wider, landing_points(residual) + margin)
-            return landing - grid_of(landing)
+                wider, cells = beside(layout.wider, color), grid_of(residual) + layout.margin
+                change = sample(wider, cells + residual / STRIDE) - sample(wider, cells)
+            return beside(layout.flows[view], color) + resize(change, grid_shape(pair.images[view]))
 
         flows = each_view_at_once(flow)
         return flows.color, flows.thermal
 
     def _residual(self, source: Array, target: Array, guide: Array) -> Array:
-        """The (H, W, 2) flow in pixels between two descriptor maps on one grid."""
-        settings = self.settings
+        """The flow in pixels between two descriptor maps, for each cell of the `guide` image."""
+        settings, (height, width) = self.settings, descriptor_shape(grid_shape(guide))
         costs = cost_volume(source, target, settings.radius, settings.pool)
         shifts = minimize(
             costs, settings.alpha, settings.truncation, settings.gamma, settings.iterations
         )
         cells = as_float(shifts) + _fractions(costs, shifts, settings.subpixel_sigma)
-        # Filtering at half the size is four times faster, and flow is no sharper than that.
-        height, width = (-(-side // 2) for side in grid_shape(guide))
         # Nodes cover whole cells, so they may reach a little past the image's far edges.
         overhang = np.array(grid_shape(cells)) * settings.pool / grid_shape(source)
         covered = np.rint(overhang * (height, width)).astype(int)
         flow = contiguous(resize(cells * STRIDE, tuple(covered.tolist()))[..., :height, :width, :])
-        reaches = settings.filter_sigma / 2, settings.filter_contrast
-        flow = blur_within_edges(flow, resize(guide, (height, width)), *reaches)
-        return resize(flow, grid_shape(guide))
+        reaches = settings.filter_sigma / STRIDE, settings.filter_contrast
+        return blur_within_edges(flow, resize(guide, (height, width)), *reaches)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """What depends only on the rig. The residual is worked on in cells, being no sharper."""
+
+    landings: np.ndarray  # each colour pixel's position in the thermal view
+    is_inside: np.ndarray
+    flows: Views[np.ndarray]  # by the rig alone
+    wider: np.ndarray  # `landings` for each colour cell, and for `margin` more past each edge
+    margin: int
+    color_cells: np.ndarray  # each thermal cell's position among the colour cells
+
+    def overlap(self, cells: Shape) -> np.ndarray:
+        return resize(self.is_inside, cells)[..., None] >= 0.99
+
+
+@lru_cache(maxsize=2)
+def _layout(rig: Rig, color: Shape, thermal: Shape, margin: int) -> _Layout:
+    landings = rig_landings(rig, color, thermal)
+    in_cells = landings.map(lambda points: resize(points, descriptor_shape(points.shape)))
+    padding = (margin, margin), (margin, margin), (0, 0)
+    return _Layout(
+        landings.color,
+        as_float(inside(landings.color, thermal)),
+        landings.map(lambda points: points - grid_of(points)),
+        np.pad(in_cells.color, padding, mode="reflect", reflect_type="odd"),
+        margin,
+        rescale_points(in_cells.thermal, color, descriptor_shape(color)),
+    )
 
 
 def _fractions(costs: Array, shifts: Array, sigma: float) -> Array:

@@ -93,16 +93,8 @@ class Rig:
 
 
 @lru_cache(maxsize=4)
-def rig_landings(rig: Rig, color: Shape, thermal: Shape, margin: int = 0) -> Views[np.ndarray]:
-    """For each view, the (H, W, 2) position in the other view that the rig gives each pixel.
-
-    A `margin` continues them that many pixels past each edge.
-    """
-    if margin:
-        padding = ((margin, margin), (margin, margin), (0, 0))
-        return rig_landings(rig, color, thermal).map(
-            lambda points: np.pad(points, padding, mode="reflect", reflect_type="odd")
-        )
+def rig_landings(rig: Rig, color: Shape, thermal: Shape) -> Views[np.ndarray]:
+    """For each view, the (H, W, 2) position in the other view that the rig gives each pixel."""
     return Views(
         to_pixels(rig.color_to_thermal(to_unit(pixel_grid(color), color)), thermal),
         to_pixels(rig.thermal_to_color(to_unit(pixel_grid(thermal), thermal)), color),

@@ -15,7 +15,7 @@ from numba import njit
 
 from cosegnet.core.arrays import Array, beside, contiguous, grid_shape, namespace
 from cosegnet.method.matching.descriptors import mean_descriptor
-from cosegnet.method.ops.lanes import LANES, least, load, minus, plus, spread, store
+from cosegnet.method.ops.lanes import LANES, least, load, minus, plus, spread, store, times
 
 
 def cost_volume(source: Array, target: Array, radius: int, pool: int) -> Array:
@@ -50,16 +50,14 @@ def minimize(costs: Array, alpha: float, truncation: float, gamma: float, iterat
     >>> minimize(costs, alpha=0.1, truncation=0.5, gamma=0.01, iterations=1)[3, 3].tolist()
     [1, 0]
     """
-    labels, columns = costs.shape[-2:]
+    labels = costs.shape[-2]
     distance = np.abs(np.arange(labels, dtype=np.float32) - labels // 2)
     data = costs + beside(np.float32(gamma) * (distance[:, None, None] + distance[:, None]), costs)
     evidence = data
     for _ in range(iterations):
-        vertical = messages(evidence, alpha, truncation)
-        horizontal = messages((data + vertical).swapaxes(-4, -1), alpha, truncation)
-        evidence = data + horizontal.swapaxes(-4, -1)
-    belief = evidence + messages(evidence, alpha, truncation)
-    best = belief.reshape(*belief.shape[:-3], labels * labels, columns).argmin(axis=-2)
+        along_rows = turned(data + messages(evidence, alpha, truncation))
+        evidence = data + turned(messages(along_rows, alpha, truncation))
+    best = lowest_label(evidence + messages(evidence, alpha, truncation))
     return namespace(costs).stack([best % labels, best // labels], axis=-1) - labels // 2
 
 
@@ -79,25 +77,62 @@ def messages(evidence: Array, alpha: float, truncation: float) -> Array:
     return _messages(contiguous(evidence), float(alpha), float(truncation))[..., :width]
 
 
+@singledispatch
+def turned(volume: Array) -> Array:
+    """The same volume with its rows as columns."""
+    return _turned(volume)
+
+
+@singledispatch
+def lowest_label(volume: Array) -> Array:
+    """(H, W): v * L + u of each node's first lowest cost."""
+    return _lowest_label(volume.reshape(len(volume), -1, volume.shape[-1]))
+
+
 @njit(cache=True, nogil=True, fastmath=True)
 def _correlate(source: np.ndarray, target: np.ndarray, labels: int, pool: int) -> np.ndarray:
-    channels, rows, columns = source.shape
-    costs = np.empty((rows // pool, labels, labels, columns // pool), np.float32)
-    line = np.empty(columns, np.float32)
-    scale = np.float32(-1 / pool**2)
-    for row, v, u in np.ndindex(rows // pool, labels, labels):
-        line[:] = 0
-        for y in range(row * pool, (row + 1) * pool):
-            for channel in range(channels):
-                here, there = source[channel, y], target[channel, y + v, u:]
+    channels, rows, columns = len(source), source.shape[1] // pool, source.shape[2] // pool
+    width = columns + labels // pool + LANES + 1
+    here, there = _by_node(source, pool, width), _by_node(target, pool, width)
+    line, terms = channels * pool * width, channels * pool * pool
+    offsets = np.empty((labels, terms), np.intp)
+    for u, term in np.ndindex(labels, terms):
+        shifted = term % pool + u
+        offsets[u, term] = (term - term % pool + shifted % pool) * width + shifted // pool
+    costs, scale = np.empty((rows, labels, labels, columns), np.float32), np.float32(-1 / pool**2)
+    sums, zero = np.empty((4, width), np.float32), spread(np.float32(0))
+    for row, group, u in np.ndindex(rows, -(-labels // 4), labels):
+        v = max(min(4 * group, labels - 4), 0)  # four shifts at once share each load of the source
+        first, down = row * pool * line, line if labels >= 4 else 0
+        for count in range(1 if down else labels):
+            for x in range(0, columns, LANES):
+                a = b = c = d = zero
+                for term in range(terms):
+                    own = load(here, first + term * width + x)
+                    at = first + (v + count) * line + offsets[u, np.uintp(term)] + x
+                    a = plus(a, times(own, load(there, at)))
+                    b = plus(b, times(own, load(there, at + down)))
+                    c = plus(c, times(own, load(there, at + 2 * down)))
+                    d = plus(d, times(own, load(there, at + 3 * down)))
+                store(sums, x, a)
+                store(sums, width + x, b)
+                store(sums, 2 * width + x, c)
+                store(sums, 3 * width + x, d)
+            for shift in range(4 if down else 1):
                 for x in range(columns):
-                    line[x] += here[x] * there[x]
-        for node in range(columns // pool):
-            total = np.float32(0)
-            for x in range(pool):
-                total += line[node * pool + x]
-            costs[row, v, u, node] = total * scale
+                    costs[row, v + count + shift, u, x] = sums[shift, x] * scale
     return costs
+
+
+@njit(cache=True, nogil=True)
+def _by_node(planes: np.ndarray, pool: int, width: int) -> np.ndarray:
+    """(h, C, pool, `width`) from (C, h, w): neighbours in memory belong to neighbouring nodes."""
+    channels, rows, columns = planes.shape
+    apart = np.zeros((rows, channels, pool, width), np.float32)
+    for y, channel, phase in np.ndindex(rows, channels, pool):
+        for node in range(-(-(columns - phase) // pool)):
+            apart[y, channel, phase, node] = planes[channel, y, node * pool + phase]
+    return apart
 
 
 @njit(cache=True, nogil=True)
@@ -142,3 +177,28 @@ def _envelope(
         running = least(load(costs, first + i * stride), plus(running, spread(alpha)))
         store(costs, first + i * stride, least(running, ceiling))
     return lowest
+
+
+@njit(cache=True, nogil=True)
+def _turned(volume: np.ndarray) -> np.ndarray:
+    rows, labels, _, columns = volume.shape
+    result = np.empty((columns, labels, labels, rows), np.float32)
+    for v, u in np.ndindex(labels, labels):
+        for x in range(columns):
+            for y in range(rows):
+                result[x, v, u, y] = volume[y, v, u, x]
+    return result
+
+
+@njit(cache=True, nogil=True)
+def _lowest_label(volume: np.ndarray) -> np.ndarray:
+    rows, labels, columns = volume.shape
+    best = np.zeros((rows, columns), np.int32)
+    for y in range(rows):
+        lowest, chosen = volume[y, 0].copy(), best[y]
+        for label in range(labels):
+            for x in range(columns):
+                is_lower = volume[y, label, x] < lowest[x]
+                chosen[x] = label if is_lower else chosen[x]
+                lowest[x] = volume[y, label, x] if is_lower else lowest[x]
+    return best.astype(np.intp)

@@ -11,9 +11,9 @@ from cosegnet.core.views import View, Views
 from cosegnet.method.ops.imaging import resize, sample
 
 
-def landing_points(flow_a_to_b: Array) -> Array:
-    """(Ha, Wa, 2): each pixel's position in image b."""
-    return grid_of(flow_a_to_b) + flow_a_to_b
+def landing_points(flow_a_to_b: Array, window: Window = WHOLE) -> Array:
+    """(Ha, Wa, 2): each pixel's position in image b, or only those of a `window`."""
+    return cut(grid_of(flow_a_to_b), window) + cut(flow_a_to_b, window)
 
 
 def inside(points: Array, shape: Shape) -> Array:
@@ -37,11 +37,13 @@ def warp(image_b: Array, flow_a_to_b: Array) -> Array:
 def on_grid_of(view: View, pair: Views[Array], flow: Array, window: Window = WHOLE) -> Views[Array]:
     """Both arrays as `view` sees them in its `window`. `flow` leads from there to the other."""
     own = cut(pair[view], window)
-    other = sample(pair.opposite(view), cut(landing_points(flow), window))
+    other = sample(pair.opposite(view), landing_points(flow, window))
     return Views(own, other) if view == "color" else Views(other, own)
 
 
-def consistent(flow_a_to_b: Array, flow_b_to_a: Array, tolerance: float) -> Array:
+def consistent(
+    flow_a_to_b: Array, flow_b_to_a: Array, tolerance: float, window: Window = WHOLE
+) -> Array:
     """(Ha, Wa) bool: the flow lands inside b and returns to within `tolerance` pixels (L1).
 
     This is Choi et al.'s equation 2, with the return flow read where the first one lands.
@@ -50,8 +52,8 @@ def consistent(flow_a_to_b: Array, flow_b_to_a: Array, tolerance: float) -> Arra
     >>> consistent(one_right, -one_right, tolerance=0.5).tolist()
     [[True, True, False]]
     """
-    there = landing_points(flow_a_to_b)
-    miss = abs(sample(flow_b_to_a, there) + flow_a_to_b)
+    there = landing_points(flow_a_to_b, window)
+    miss = abs(sample(flow_b_to_a, there) + cut(flow_a_to_b, window))
     return inside(there, grid_shape(flow_b_to_a)) & (miss[..., 0] + miss[..., 1] <= tolerance)
 
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 from cosegnet.core.settings import NetworkSettings
 from cosegnet.method.network.gates import steady_gates
 
-BOX_STRIDE = 4
+SCORE_STRIDE, BOX_STRIDE = 2, 4
 _USUAL_REACH = 12
 
 
@@ -74,7 +74,7 @@ class PyramidHead(nn.Module):
         nn.init.constant_(self.score.bias, -3.0)  # type: ignore[arg-type]
         self.boxes = BoxHead(width) if instances else None
 
-    def forward(self, features: list[Tensor]) -> tuple[Tensor, Tensor | None]:
+    def forward(self, features: list[Tensor]) -> list[Tensor]:
         """The trunk's (N, C, h, w) maps, finest first, to (N, 1, h, w) log-odds on the finest.
 
         With them comes what the `BoxHead` gives, if there is one.
@@ -84,8 +84,8 @@ class PyramidHead(nn.Module):
             coarse = self.blends[level](merged[0])
             coarse = functional.interpolate(coarse, features[level].shape[2:], mode="bilinear")
             merged.insert(0, self.laterals[level](features[level]) + coarse)
-        boxes = self.boxes(merged[1], merged[2]) if self.boxes else None
-        return self.score(functional.relu(merged[0])), boxes
+        boxes = [self.boxes(merged[1], merged[2])] if self.boxes else []
+        return [self.score(functional.relu(merged[0])), *boxes]
 
 
 class BoxHead(nn.Module):
@@ -98,12 +98,17 @@ class BoxHead(nn.Module):
         self.cells[1].bias.data = torch.tensor([0, 0.5, 0, 0.5, -3])
 
     def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
-        """(N, 5, h, w) on the `fine` grid: the pixels from each cell's centre to the box's left,
-        top, right and bottom, and the log-odds of the IoU that this box will have.
-        """
+        """(N, 5, h, w) on the `fine` grid, for `box_cells`."""
         context = functional.interpolate(self.context(coarse), fine.shape[2:], mode="bilinear")
-        reaches, quality = self.cells(context + fine).float().split(4, dim=1)
-        return torch.cat([_USUAL_REACH * reaches.clamp(max=5).exp(), quality], dim=1)
+        return self.cells(context + fine)
+
+
+def box_cells(raw: Tensor) -> Tensor:
+    """(N, 5, h, w) from a `BoxHead`'s map: the pixels from each cell's centre to the box's left,
+    top, right and bottom, and the log-odds of the IoU that this box will have.
+    """
+    reaches, quality = raw.float().split(4, dim=1)
+    return torch.cat([_USUAL_REACH * reaches.clamp(max=5).exp(), quality], dim=1)
 
 
 def _block(inputs: int, outputs: int, dilation: int = 1) -> nn.Sequential:

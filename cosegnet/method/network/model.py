@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from cosegnet.core.settings import NetworkSettings
 from cosegnet.core.views import VIEWS, View
-from cosegnet.method.network.light import BOX_STRIDE, LightTrunk, PyramidHead
+from cosegnet.method.network.light import BOX_STRIDE, LightTrunk, PyramidHead, box_cells
 from cosegnet.method.network.vgg import FcnHead, VggTrunk
 from cosegnet.method.ops.imaging import as_rgb
 
@@ -61,14 +61,21 @@ class CoSegNet(nn.Module):
         """
         height, width = images.shape[2:]
         padded = self.prepared(images)
-        runs = [level.chunk(len(views)) for level in self.trunk(padded)]
-        found = [self.heads[view]([run[i] for run in runs]) for i, view in enumerate(views)]
-        scores, boxes = zip(*found, strict=True)
-        logits = functional.interpolate(torch.cat(scores), padded.shape[2:], mode="bilinear")
-        if boxes[0] is None:
+        scores, *boxes = self.maps(padded, views)
+        logits = functional.interpolate(scores, padded.shape[2:], mode="bilinear")
+        if not boxes:
             return logits[:, 0, :height, :width], None
-        cells = torch.cat(boxes)[..., : -(-height // BOX_STRIDE), : -(-width // BOX_STRIDE)]
-        return logits[:, 0, :height, :width], cells.permute(0, 2, 3, 1)
+        cells = box_cells(boxes[0][..., : -(-height // BOX_STRIDE), : -(-width // BOX_STRIDE)])
+        return logits[:, 0, :height, :width], cells.movedim(1, 3)
+
+    def maps(self, prepared: Tensor, views: Sequence[View]) -> list[Tensor]:
+        """The heads' own maps: (N, 1, h, w) log-odds, and then a `BoxHead`'s if they have one."""
+        levels = self.trunk(prepared)
+        if len(views) == 1:
+            return self.heads[views[0]](levels)
+        runs = [level.chunk(len(views)) for level in levels]
+        found = [self.heads[view]([run[i] for run in runs]) for i, view in enumerate(views)]
+        return list(map(torch.cat, zip(*found, strict=True)))
 
     def prepared(self, images: Tensor) -> Tensor:
         """As the trunk takes them. Whole cells keep the coarse maps in register with the fine."""

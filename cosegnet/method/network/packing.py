@@ -1,103 +1,199 @@
-"""A torch layer that runs `convolve`, with the weights in the order in which that reads them."""
+"""Turning a torch function into the steps that `run_steps` takes, by watching it run once."""
 
-import math
-from itertools import pairwise
-from typing import TypeIs
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
+from torch.overrides import TorchFunctionMode
 
-from cosegnet.core.pool import at_once
-from cosegnet.core.threads import worker_count
-from cosegnet.method.network.convolution import HARDSWISH, LINEAR, RELU, Filter, convolve
-from cosegnet.method.ops.lanes import LANES
+from cosegnet.method.network.convolution import FILTER, HARDSWISH, LINEAR, RELU, WIDTH
+from cosegnet.method.network.program import STEP, run_steps
 
-ACTIVATIONS: dict[type[nn.Module], int] = {nn.ReLU: RELU, nn.Hardswish: HARDSWISH}
-_MOST_WEIGHTS = 150_000  # beyond this they leave the cache, and torch's own kernels do as well
-_WORTH_A_THREAD = 20_000_000  # multiplications
-_SKIPPED = Filter(np.empty((0, 0, LANES), np.float32), np.empty(0, np.float32), LINEAR, False)
+type Maps = Callable[[Tensor], Sequence[Tensor]]
+
+ACTIVATIONS: dict[Any, int] = {functional.relu: RELU, functional.hardswish: HARDSWISH}
+_MOST_WEIGHTS = 160_000  # beyond this they leave the cache, and torch's own kernels do as well
+_MOST_JOINED = 20_000  # weights of a 1x1 filter that is read again for each row
+_POINTWISE = 1, 1, 0, 1
 
 
-def can_pack(layer: nn.Module | None) -> TypeIs[nn.Conv2d]:
-    if type(layer) is not nn.Conv2d or isinstance(layer.padding, str):
-        return False
-    is_whole = layer.groups == layer.in_channels == layer.out_channels and not layer.groups % LANES
-    return (
-        (layer.groups == 1 or is_whole)
-        and layer.padding_mode == "zeros"
-        and layer.weight.numel() <= _MOST_WEIGHTS
-        and all(down == across for down, across in _geometry(layer))
+class _UnpackableError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class _Filter:
+    weights: Tensor  # (outputs, inputs, size, size); a depthwise one has one input
+    bias: Tensor
+    is_depthwise: bool = False
+    activation: int = LINEAR
+
+
+@dataclass(eq=False)
+class _Step:
+    """As in `STEP`. One without a source is the image."""
+
+    source: _Step | None = None
+    before: _Filter | None = None
+    main: _Filter | None = None
+    after: _Filter | None = None
+    geometry: tuple[int, ...] = _POINTWISE
+    addend: _Step | None = None
+    activation: int = LINEAR
+
+    @property
+    def is_small_pointwise(self) -> bool:
+        is_plain = self.geometry == _POINTWISE and not self.addend
+        return bool(is_plain and self.main and self.main.weights.numel() <= _MOST_JOINED)
+
+
+@dataclass(frozen=True)
+class Program:
+    """Stands for a function from one (1, 3, H, W) float32 image to (1, C, h, w) maps."""
+
+    steps: np.ndarray
+    filters: np.ndarray
+    weights: np.ndarray
+    outputs: list[tuple[int, int]]  # each one's place among the maps that are left, and channels
+
+    def __call__(self, image: Tensor) -> list[Tensor]:
+        pixels = np.ascontiguousarray(image.numpy()[0].transpose(1, 2, 0))
+        maps = run_steps(self.steps, self.filters, self.weights, pixels)
+        planes = (maps[place][..., :count].transpose(2, 0, 1) for place, count in self.outputs)
+        return [torch.from_numpy(one[None]) for one in planes]
+
+
+def packed(function: Maps, trial: Tensor) -> Program | None:
+    """None unless it is all convolutions, sums and enlargements, and the `trial` bears that out."""
+    try:
+        with _Recorder(trial) as recorder:
+            expected = function(trial)
+        results = [recorder.step_of(one) for one in expected]
+    except _UnpackableError:
+        return None
+    steps = _joined(recorder.steps, results)
+    kept = [step for step in steps if step in results]
+    outputs = [(kept.index(s), one.shape[1]) for s, one in zip(results, expected, strict=True)]
+    program = Program(*_tables(steps, results), outputs)
+    return program if all(map(agree, program(trial), expected, strict=True)) else None
+
+
+def agree(found: Tensor, wanted: Tensor) -> bool:
+    return found.shape == wanted.shape and bool(
+        (found - wanted).abs().max() <= 0.01 * (1 + wanted.abs().max())
     )
 
 
-def is_pointwise(layer: nn.Module | None) -> TypeIs[nn.Conv2d]:
-    return (
-        can_pack(layer) and layer.groups == 1 and [x for x, _ in _geometry(layer)] == [1, 1, 0, 1]
-    )
+class _Recorder(TorchFunctionMode):
+    """Unlike torch's tracers, it is seen only by its own thread."""
+
+    def __init__(self, image: Tensor) -> None:
+        self.steps = [_Step()]
+        self._makers = {image: self.steps[0]}
+        self._enlarged: dict[Tensor, _Step] = {}
+
+    def step_of(self, tensor: Tensor) -> _Step:
+        if tensor not in self._makers:
+            raise _UnpackableError
+        return self._makers[tensor]
+
+    def __torch_function__(
+        self, function: Any, types: Any, arguments: Any = (), options: Any = None
+    ) -> Any:
+        result = function(*arguments, **options or {})
+        if function is functional.interpolate:
+            self._enlarged[result] = self.step_of(arguments[0])
+        elif function is torch.conv2d:
+            self._add(result, _convolution(self.step_of(arguments[0]), *arguments[1:]))
+        elif function is Tensor.add:
+            first, second = sorted(arguments, key=self._enlarged.__contains__)
+            addend = self._enlarged.get(second) or self.step_of(second)
+            self._add(result, _Step(self.step_of(first), addend=addend))
+        elif function in ACTIVATIONS:
+            self._activate(self.step_of(arguments[0]), ACTIVATIONS[function])
+            self._makers[result] = self._makers.pop(arguments[0])
+        return result
+
+    def _add(self, result: Tensor, step: _Step) -> None:
+        self.steps.append(step)
+        self._makers[result] = step
+
+    def _activate(self, step: _Step, activation: int) -> None:
+        if step.main:
+            step.main = replace(step.main, activation=activation)
+        else:
+            step.activation = activation
 
 
-class PackedConv(nn.Module):
-    """The convolution `main`, between two that are pointwise or None. It cannot be trained.
-
-    Each is followed by its entry in `activations`, if it has one.
-    """
-
-    def __init__(
-        self,
-        before: nn.Conv2d | None,
-        main: nn.Conv2d,
-        after: nn.Conv2d | None,
-        activations: dict[nn.Module, int],
-    ) -> None:
-        super().__init__()
-        self.filters = tuple(
-            _as_filter(layer, activations.get(layer, LINEAR)) if layer else _SKIPPED
-            for layer in (before, main, after)
-        )
-        self.geometry = tuple(down for down, _ in _geometry(main))
-        self.inputs, self.outputs = (before or main).in_channels, (after or main).out_channels
-        self.adds_input = False  # to its output, which must then have the same shape
-        self.weight_count = sum(one.weights.size for one in self.filters)
-
-    def forward(self, features: Tensor) -> Tensor:
-        """Float32 (N, C, H, W) to (N, c, h, w), with the channels last in memory."""
-        if features.shape[1] != self.inputs:  # the kernel checks no bounds
-            raise ValueError(f"expected {self.inputs} channels, not {features.shape[1]}")
-        size, stride, padding, dilation = self.geometry
-        height, width = (
-            (side + 2 * padding - (size - 1) * dilation - 1) // stride + 1
-            for side in features.shape[2:]
-        )
-        output = _aligned(features.shape[0], height, width, self.outputs + -self.outputs % LANES)
-        shares = height * width * self.weight_count // _WORTH_A_THREAD
-        bands = max(min(worker_count(), shares), 1)
-        sources = np.ascontiguousarray(features.numpy().transpose(0, 2, 3, 1))
-        jobs = [
-            (source, self.filters, self.geometry, self.adds_input, target, *rows)
-            for source, target in zip(sources, output, strict=True)
-            for rows in pairwise(height * band // bands for band in range(bands + 1))
-        ]
-        at_once(lambda job: convolve(*job), jobs)
-        return torch.from_numpy(output.transpose(0, 3, 1, 2)[:, : self.outputs])
+def _convolution(source: _Step, weights: Tensor, bias: Tensor | None, *options: Any) -> _Step:
+    *sides, groups = weights.shape[2:], *options
+    is_square = all(not isinstance(pair, str) and pair[0] == pair[1] for pair in sides)
+    is_depthwise = groups > 1 and weights.shape[:2] == (groups, 1)
+    if not is_square or (groups > 1 and not is_depthwise) or weights.numel() > _MOST_WEIGHTS:
+        raise _UnpackableError
+    geometry = tuple(down for down, _ in sides)
+    bias = weights.new_zeros(len(weights)) if bias is None else bias
+    return _Step(source, main=_Filter(weights, bias, is_depthwise), geometry=geometry)
 
 
-def _aligned(*shape: int) -> np.ndarray:
-    """Empty float32, placed so that no register's worth lies across two cache lines."""
-    size = math.prod(shape)
-    spare = np.empty(size + LANES, np.float32)
-    start = -(spare.ctypes.data // spare.itemsize) % LANES
-    return spare[start : start + size].reshape(shape)
+def _joined(steps: list[_Step], results: list[_Step]) -> list[_Step]:
+    """Each step takes in the one before it, where it can and nothing else reads that one."""
+    readers = Counter([*results, *(one for step in steps for one in (step.source, step.addend))])
+    for step in steps:
+        if not (first := step.source) or readers[first] > 1 or not first.main or first.addend:
+            continue
+        if step.main and step.main.is_depthwise and first.is_small_pointwise:
+            step.before = first.main
+        elif step.is_small_pointwise and first.main.is_depthwise and not first.after:
+            step.before, step.main, step.after = first.before, first.main, step.main
+            step.geometry = first.geometry
+        elif not step.main and (first.geometry != _POINTWISE or first.is_small_pointwise):
+            step.before, step.main, step.after = first.before, first.main, first.after
+            step.geometry = first.geometry
+        else:
+            continue
+        step.source, readers[first] = first.source, 0
+    for step in steps:
+        if (
+            (main := step.main)
+            and len(main.weights) == 1
+            and not step.after
+            and step.geometry[0] > 1
+        ):
+            # One output would leave all other lanes idle, so the inputs are summed last.
+            ones = main.weights.new_ones(1, main.weights.shape[1], 1, 1)
+            step.main = _Filter(main.weights.transpose(0, 1), 0 * ones.flatten(), True)
+            step.after = replace(main, weights=ones)
+    return [step for step in steps[1:] if readers[step]]
 
 
-def _geometry(layer: nn.Conv2d) -> tuple[tuple[int, ...], ...]:
-    return layer.kernel_size, layer.stride, layer.padding, layer.dilation  # type: ignore[return-value]
+def _tables(steps: list[_Step], results: list[_Step]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    numbers: dict[_Step | None, int] = {None: -1} | {step: n for n, step in enumerate(steps, 1)}
+    last_uses = {one: n for n, step in enumerate(steps) for one in (step.source, step.addend)}
+    table, filters = np.zeros(len(steps), STEP), np.zeros((len(steps), 3), FILTER)
+    weights, start = [], 0
+    for index, step in enumerate(steps):
+        ends = numbers[step.addend], step.activation, -1 if step in results else last_uses[step]
+        table[index] = numbers.get(step.source, 0), *step.geometry, *ends
+        for place, layer in enumerate((step.before, step.main, step.after)):
+            if layer:
+                weights.append(_in_reading_order(layer))
+                outputs, terms = (
+                    len(layer.bias) + -len(layer.bias) % WIDTH,
+                    layer.weights[0].numel(),
+                )
+                filters[index, place] = start, outputs, terms, layer.activation, layer.is_depthwise
+                start += len(weights[-1])
+    return table, filters, torch.cat(weights).numpy()  # torch aligns it for any register
 
 
-def _as_filter(layer: nn.Conv2d, activation: int) -> Filter:
-    outputs, missing = layer.out_channels, -layer.out_channels % LANES
-    weights = functional.pad(layer.weight.permute(0, 2, 3, 1).flatten(1), (0, 0, 0, missing))
-    weights = weights.unflatten(0, (-1, LANES)).transpose(1, 2).contiguous()
-    bias = functional.pad(torch.zeros(outputs) if layer.bias is None else layer.bias, (0, missing))
-    return Filter(weights.detach().numpy(), bias.detach().numpy(), activation, layer.groups > 1)
+def _in_reading_order(layer: _Filter) -> Tensor:
+    missing = -len(layer.bias) % WIDTH
+    weights = functional.pad(layer.weights.permute(0, 2, 3, 1).flatten(1), (0, 0, 0, missing))
+    weights = weights.unflatten(0, (-1, WIDTH)).transpose(1, 2)
+    return torch.cat([functional.pad(layer.bias, (0, missing)), weights.flatten()])

@@ -2,84 +2,118 @@
 
 import threading
 from contextlib import nullcontext
+from functools import partial
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from cosegnet.core.arrays import Array, from_log_odds, grid_shape, is_batch
+from cosegnet.core.arrays import Array, Shape, cut, grid_shape, is_batch
 from cosegnet.core.threads import torch_on_one_thread
 from cosegnet.core.views import View
-from cosegnet.method.network.folding import folded, packed
+from cosegnet.method.network.convolution import HAS_REGISTERS
+from cosegnet.method.network.folding import folded, trial_images
+from cosegnet.method.network.light import BOX_STRIDE, SCORE_STRIDE, box_cells
 from cosegnet.method.network.model import CoSegNet, as_batch, normalize
+from cosegnet.method.network.packing import Program, packed
 from cosegnet.method.network.scales import merge_scales
+from cosegnet.method.network.search import Search
 from cosegnet.method.ops.imaging import as_rgb, resize
+from cosegnet.method.ops.windows import cell_grid
 
+_LEAST_SEARCHED = 120_000  # pixels; in the half of a smaller image, people may be too few of them
 # Not one for each predictor, which could then not be copied.
-_folding = threading.Lock()
+_folding = threading.RLock()
 
 
 class Predictor:
-    """Keeps to the weights that `network` has at the first call."""
+    """Keeps to the weights that `network` has at the first call.
 
-    def __init__(self, network: CoSegNet) -> None:
+    With `focus`, one image on a CPU is looked at in full only where a `Search` finds it worth it.
+    """
+
+    def __init__(self, network: CoSegNet, focus: bool = True) -> None:
         self._trained, self.device = network, network.device
+        settings = network.settings
+        # Gates that read the whole image would say something else of a part of it.
+        is_local = settings.name == "light" and not settings.global_gates
+        self._searches = focus and is_local and settings.scales > 1 and self.device.type == "cpu"
         self._folded: CoSegNet | None = None
-        self._packed: CoSegNet | None = None
-        self._is_all_packed = False
-
-    def _network_for(self, image: Array) -> CoSegNet:
-        with _folding:
-            if self._folded is None:
-                self._folded = folded(self._trained)
-            if is_batch(image):  # it is on a GPU, or is being exported
-                return self._folded
-            if self._packed is None:
-                self._packed = packed(self._folded)
-                layers = self._packed.modules()
-                self._is_all_packed = not any(isinstance(one, nn.Conv2d) for one in layers)
-            return self._packed
+        self._programs: dict[View, Program | None] = {}
 
     def person_probability(self, image: Array, view: View) -> Array:
         return self.guess(image, view)[0]
 
-    def guess(self, image: Array, view: View) -> tuple[Array, Array | None]:
+    def guess(
+        self, image: Array, view: View, search: Search | None = None
+    ) -> tuple[Array, Array | None]:
         """The (H, W) float32 probability, and the votes of a network that has a `BoxHead`.
 
         They come from ever-halved copies. The smaller ones show a near person whole, where the
-        trunk would only see a part.
+        trunk would only see a part. In a video, give the same `search` with each frame.
         """
-        self._network_for(image)
-        with (
-            torch_on_one_thread() if self._is_all_packed and not is_batch(image) else nullcontext()
-        ):
-            return self._merged_looks(image, view)
-
-    def _merged_looks(self, image: Array, view: View) -> tuple[Array, Array | None]:
-        shape, looks = grid_shape(image), [self._look(image, view)]
+        program = None if is_batch(image) else self._program(view)
+        look, images = partial(self._look, view=view, program=program), [image]
         for _ in range(1, self._trained.settings.scales):
-            image = resize(image, tuple(-(-side // 2) for side in grid_shape(image)))
-            looks.append(self._look(image, view))
-        log_odds = [resize(one, shape) for one, _ in looks]
-        if not (cells := [one for _, one in looks if one is not None]):
-            return from_log_odds(sum(log_odds) / len(looks)), None
-        votes, shares = merge_scales(cells, shape)
-        total = log_odds[0]
-        for share, coarse in zip(shares[1:], log_odds[1:], strict=True):
-            total = total + resize(_as_given(share, image), shape) * (coarse - log_odds[0])
-        return from_log_odds(total), _as_given(votes, image)
+            images.append(resize(images[-1], cell_grid(grid_shape(images[-1]), 2)))
+        with torch_on_one_thread() if program else nullcontext():
+            if self._is_searched(image):
+                looks = (search or Search()).looks(look, images)
+            else:
+                looks = [look(one) for one in images]
+            return self._merged(looks, image)
 
     def activations(self, image: Array) -> Array:
         """The trunk's (H / 4, W / 4, C) float32 activations."""
-        trunk = self._network_for(image).trunk
         with self._half_precision():
-            features = trunk.stride_4_activations(normalize(self._as_batch(image)))
+            features = self._network.trunk.stride_4_activations(normalize(self._as_batch(image)))
         return _as_given(features.float().permute(0, 2, 3, 1), image)
 
-    def _look(self, image: Array, view: View) -> tuple[Array, Tensor | None]:
-        network = self._network_for(image)
+    def _is_searched(self, image: Array) -> bool:
+        height, width = grid_shape(image)
+        is_large = not is_batch(image) and height * width >= _LEAST_SEARCHED
+        return self._searches and is_large and self._score_stride == SCORE_STRIDE
+
+    @property
+    def _network(self) -> CoSegNet:
+        with _folding:
+            if self._folded is None:
+                self._folded = folded(self._trained)
+                trial = trial_images(1, self.device)
+                scores = self._folded.maps(trial, ["color"])[0]
+                self._score_stride: int = trial.shape[3] // scores.shape[3]
+            return self._folded
+
+    def _program(self, view: View) -> Program | None:
+        with _folding:
+            maps = partial(self._network.maps, views=[view])
+            if view not in self._programs:
+                can_run = HAS_REGISTERS and self.device.type == "cpu"
+                self._programs[view] = (
+                    packed(maps, trial_images(1, self.device)) if can_run else None
+                )
+            return self._programs[view]
+
+    def _look(self, image: Array, view: View, program: Program | None) -> list[Tensor]:
+        """The (N, 1, h, w) log-odds on the head's own grid, and its `box_cells` if it has them."""
+        network, shape = self._network, grid_shape(image)
+        prepared = network.prepared(self._as_batch(image))
         with self._half_precision():
-            log_odds, cells = network(self._as_batch(image), [view])
-        return _as_given(log_odds.float(), image), cells
+            scores, *boxes = program(prepared) if program else network.maps(prepared, [view])
+        cells = [box_cells(_unpadded(one, shape, BOX_STRIDE)) for one in boxes]
+        return [_unpadded(scores, shape, self._score_stride).float(), *cells]
+
+    def _merged(self, looks: list[list[Tensor]], image: Array) -> tuple[Array, Array | None]:
+        (height, width), grid = grid_shape(image), looks[0][0].shape[2:]
+        fine, *coarser = (resize(_as_given(look[0][:, 0], image), grid) for look in looks)
+        total, votes = sum(coarser, fine) / len(looks), None
+        if len(looks[0]) > 1:
+            cast, shares = merge_scales([look[1] for look in looks], (height, width))
+            total, votes = fine, _as_given(cast, image)
+            for share, coarse in zip(shares[1:], coarser, strict=True):
+                total = total + resize(_as_given(share, image), grid) * (coarse - fine)
+        total = resize(total, tuple(side * self._score_stride for side in grid))
+        probability = torch.as_tensor(cut(total, (slice(height), slice(width)))).sigmoid()
+        return probability if is_batch(image) else probability.numpy(), votes
 
     def _as_batch(self, image: Array) -> Tensor:
         if is_batch(image):
@@ -88,6 +122,11 @@ class Predictor:
 
     def _half_precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, enabled=self.device.type == "cuda")
+
+
+def _unpadded(planes: Tensor, shape: Shape, stride: int) -> Tensor:
+    rows, columns = cell_grid(shape, stride)
+    return planes[..., :rows, :columns].contiguous()
 
 
 def _as_given(batch: Tensor, image: Array) -> Array:

@@ -16,13 +16,13 @@ _UNSURE = 0.05
 def merge_scales(cells: Sequence[Tensor], shape: Shape) -> tuple[Tensor, Tensor]:
     """The (N, h, w, 5) votes, and the (scales, N, h, w) share of each copy in the log-odds.
 
-    A copy counts where it is sure of a person who has a size that the network was trained on.
+    `cells` are (N, 5, h, w) for each copy. A copy counts where it is sure of a person who has a
+    size that the network was trained on.
     """
-    grid, votes, fits = cells[0].shape[1:3], [], []
+    grid, votes, fits = cells[0].shape[2:], [], []
     for level, own in enumerate(cells):
-        # Arithmetic on whole planes is several times faster than on a short last axis.
-        left, top, right, bottom, odds = own.movedim(3, 0).contiguous()
-        y, x = ((torch.arange(n, device=own.device) + 0.5) * BOX_STRIDE for n in own.shape[1:3])
+        left, top, right, bottom, odds = own.unbind(1)
+        y, x = ((torch.arange(n, device=own.device) + 0.5) * BOX_STRIDE for n in own.shape[2:])
         length = torch.maximum(left + right, top + bottom)
         quality = odds.sigmoid()
         if level:

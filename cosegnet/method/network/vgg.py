@@ -65,9 +65,9 @@ class FcnHead(nn.Module):
         for parameter in self.scores.parameters():
             nn.init.zeros_(parameter)
 
-    def forward(self, features: list[Tensor]) -> tuple[Tensor, None]:
+    def forward(self, features: list[Tensor]) -> list[Tensor]:
         """The trunk's map to (N, 1, H / 8, W / 8) log-odds, and no boxes."""
-        return self.scored(self.maps(features)), None
+        return [self.scored(self.maps(features))]
 
     @property
     def score_layers(self) -> list[nn.Conv2d]:

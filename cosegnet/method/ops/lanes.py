@@ -34,9 +34,9 @@ def emit_store(code: Any, value: Any, pointer: Any) -> None:
     code.store(value, code.bitcast(pointer, VECTOR.as_pointer()), align=4)
 
 
-def emit_spread(code: Any, number: Any) -> Any:
-    one = code.insert_element(VECTOR(None), number, ir.IntType(32)(0))
-    return code.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), LANES)(None))
+def emit_spread(code: Any, number: Any, vector: Any = VECTOR) -> Any:
+    one = code.insert_element(vector(None), number, ir.IntType(32)(0))
+    return code.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), vector.count)(None))
 
 
 def emit_choice(code: Any, a: Any, sign: str, b: Any) -> Any:
@@ -75,6 +75,11 @@ def plus(typing: Any, a: Any, b: Any) -> tuple[Any, Any]:
 @intrinsic
 def minus(typing: Any, a: Any, b: Any) -> tuple[Any, Any]:
     return _LANES(_LANES, _LANES), lambda _, code, __, values: code.fsub(*values)
+
+
+@intrinsic
+def times(typing: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    return _LANES(_LANES, _LANES), lambda _, code, __, values: code.fmul(*values)
 
 
 @intrinsic

@@ -4,12 +4,13 @@ Votes are (h, w, 5), on a coarse grid over the image: the box of the person that
 to, as shares of the image, and the IoU that this box is expected to have with the true one.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from cosegnet.core.arrays import Shape
+from cosegnet.core.arrays import Shape, Window
 from cosegnet.core.people import People, sightings
 from cosegnet.core.settings import PeopleSettings
 from cosegnet.core.views import View
@@ -28,19 +29,21 @@ class OtherView:
     votes: np.ndarray
     shape: Shape
     flow: np.ndarray  # that leads to it
-    valid: np.ndarray
+    valid_in: Callable[[Window], np.ndarray]
 
     def pooled_with(self, own: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Average (N, 5) votes with this view's at the same `places`. The surer counts more."""
-        pixels = places * extent(self.valid.shape)[:2]
+        pixels = places * extent(self.flow.shape)[:2]
         x, y = pixels.T.astype(int)
         landings = (pixels + self.flow[y, x]) / extent(self.shape)[:2]
         columns, rows = (landings.clip(0, 0.9999) * extent(self.votes.shape)[:2]).T.astype(int)
         theirs = self.votes[rows, columns]
         reaches = (theirs[:, :4].reshape(-1, 2, 2) - landings[:, None]) * self.shape[1::-1]
         corners = pixels[:, None] + reaches @ np.linalg.inv(linear_part(self.flow))
-        theirs[:, :4] = np.sort(corners, axis=1).reshape(-1, 4) / extent(self.valid.shape)
-        weight = self.valid[y, x] * theirs[:, 4] ** 4
+        theirs[:, :4] = np.sort(corners, axis=1).reshape(-1, 4) / extent(self.flow.shape)
+        top, left = y.min(), x.min()
+        valid = self.valid_in(np.s_[top : y.max() + 1, left : x.max() + 1])[y - top, x - left]
+        weight = valid * theirs[:, 4] ** 4
         return own + (weight / (weight + own[:, 4] ** 4 + 1e-12))[:, None] * (theirs - own)
 
 
@@ -65,7 +68,7 @@ def voted_people(
     rows, columns = np.nonzero(share > 64)
     middles = (np.column_stack([columns, rows]) + 0.5) / extent(share.shape)[:2]
     cast, weights = votes[rows, columns], share[rows, columns] / (255 * share.size)
-    if other:
+    if other and len(cast):
         cast = other.pooled_with(cast, middles)
     step = 1 + len(cast) // _MOST_VOTES
     boxes, scores = _agreed_boxes(cast[::step], weights[::step] * step, settings)
