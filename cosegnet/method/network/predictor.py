@@ -112,8 +112,8 @@ class Predictor:
             for share, coarse in zip(shares[1:], coarser, strict=True):
                 total = total + resize(_as_given(share, image), grid) * (coarse - fine)
         total = resize(total, tuple(side * self._score_stride for side in grid))
-        probability = torch.as_tensor(cut(total, (slice(height), slice(width)))).sigmoid()
-        return probability if is_batch(image) else probability.numpy(), votes
+        odds = cut(total, (slice(height), slice(width)))
+        return odds.sigmoid() if is_batch(odds) else torch.from_numpy(odds).sigmoid().numpy(), votes
 
     def _as_batch(self, image: Array) -> Tensor:
         if is_batch(image):
