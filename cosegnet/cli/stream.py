@@ -12,6 +12,7 @@ from cosegnet.core.caching import cache_folder
 from cosegnet.core.config import STAGE_KEYS, refuse_other_keys, run_settings
 from cosegnet.core.errors import InputError, UnreadableFileError
 from cosegnet.core.people import Person
+from cosegnet.core.pool import read_ahead
 from cosegnet.core.settings import RunSettings
 from cosegnet.core.views import VIEWS, View, Views, each_view_at_once
 from cosegnet.data.io.images import Frame
@@ -50,8 +51,7 @@ def stream(
         follower, moments = _start(sources, segmenter, settings, stack)
         loader = _Loader(follower, sources)
         try:
-            for moment in moments:
-                frames = loader.frames(moment)
+            for moment, frames in loader.loaded(moments):
                 found = follower.follow(moment.images, frames, moment.seconds)
                 with signals.held():
                     if video and found:
@@ -102,7 +102,20 @@ class _Loader:
         self._follower, self._sources = follower, sources
         self._was_usable: dict[View, bool] = {}
 
-    def frames(self, moment: Moment) -> Views[Frame | None]:
+    def loaded(self, moments: Iterator[Moment]) -> Iterator[tuple[Moment, Views[Frame | None]]]:
+        """A file's next pair is read while this one is worked on. A live one would grow old."""
+
+        def load(moment: Moment) -> tuple[Moment, CameraProfile, Views[Frame | None]]:
+            return moment, self._follower.profile, self._frames(moment)
+
+        is_recorded = all(source.kind == "file" for source in self._sources.values())
+        for moment, profile, frames in (
+            read_ahead(load, moments) if is_recorded else map(load, moments)
+        ):
+            # The polarity may have been turned since.
+            yield moment, frames if profile == self._follower.profile else self._frames(moment)
+
+    def _frames(self, moment: Moment) -> Views[Frame | None]:
         return each_view_at_once(lambda view: self._frame(moment, view))
 
     def _frame(self, moment: Moment, view: View) -> Frame | None:

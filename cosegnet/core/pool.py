@@ -1,7 +1,7 @@
 """Threads that last, for short jobs that release the interpreter lock."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 
@@ -22,6 +22,16 @@ def at_once[T, U](function: Callable[[T], U], items: Sequence[T]) -> list[U]:
         return [first, *(function(item) if job.cancel() else job.result() for item, job in jobs)]
     finally:
         wait([job for _, job in jobs if not job.cancel()])
+
+
+def read_ahead[T, U](function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """`map`, which works on the next item on a thread while the caller has the last one.
+
+    >>> list(read_ahead(abs, [-1, -2, 3]))
+    [1, 2, 3]
+    """
+    with ThreadPoolExecutor(1, "cosegnet") as thread:
+        yield from thread.map(function, items, buffersize=1)
 
 
 @cache

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields, replace
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from cosegnet.core.arrays import WHOLE, Array, Window, cut, grid_shape, is_batch, namespace
@@ -18,9 +19,9 @@ from cosegnet.fusion.trust import Trust, conditions
 from cosegnet.fusion.unary import log_odds_fusion, max_fusion, scaled_log_odds
 from cosegnet.method.matching.warping import landing_points, on_grid_of
 from cosegnet.method.ops.imaging import as_rgb, resize, sample
-from cosegnet.method.ops.windows import CELL, any_in_cells, covering_windows, grown
+from cosegnet.method.ops.windows import CELL, covering_windows, highest_in_cells
 
-_STEP = 4  # pixels between the places at which the other view is asked for hints
+_STEP = 8  # pixels between the places at which the other view is asked for hints
 
 
 class Fuser:
@@ -90,19 +91,23 @@ class Fuser:
         return self._refine(unary, guidance)
 
     def _worth_fusing(self, view: View, probabilities: Views[Array], flow: Array) -> list[Window]:
-        """Elsewhere both views are so low that no region starts, whether they are fused or not."""
+        """Elsewhere both views are too low for a person, whether they are fused or not."""
         if not (self.focus and self._works_by_regions) or is_batch(flow):
             return [WHOLE]
-        likely = probabilities.map(lambda one: any_in_cells(one > self._too_low, _STEP))
+        peaks = probabilities.map(lambda one: highest_in_cells(one, _STEP))
         landings = landing_points(flow, np.s_[::_STEP, ::_STEP]) / _STEP
-        theirs = sample(grown(likely.opposite(view), 1).view(np.uint8), landings)
-        return covering_windows(any_in_cells(likely[view] | (theirs > 0), CELL // _STEP), 1)
+        theirs = sample(cv2.dilate(peaks.opposite(view), None), landings)
+        highest = highest_in_cells(np.maximum(peaks[view], theirs), CELL // _STEP)
+        is_likely, may_peak = (highest > level for level in self._needed)
+        _, regions = cv2.connectedComponents(is_likely.view(np.uint8))
+        return covering_windows(is_likely & np.isin(regions, regions[may_peak]), 1)
 
     @cached_property
-    def _too_low(self) -> float:
-        levels = np.linspace(0, 0.5, 101, dtype=np.float32)
-        is_low = self._highest(Views(levels, levels)) <= self.crf_settings.threshold
-        return float(levels[is_low].max(initial=-1))
+    def _needed(self) -> list[float]:
+        """What one of the views must exceed for a region to start, and for it to be a person."""
+        levels, crf = np.linspace(0, 1, 201, dtype=np.float32), self.crf_settings
+        highest = self._highest(Views(levels, levels))
+        return [levels[highest <= least].max(initial=-1) for least in (crf.threshold, crf.min_peak)]
 
     @property
     def _works_by_regions(self) -> bool:

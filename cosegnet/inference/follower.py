@@ -11,6 +11,7 @@ from cosegnet.core.errors import InputError
 from cosegnet.core.views import VIEWS, View, Views, each_view_at_once
 from cosegnet.data.io.images import Frame, ImageSource, load_frame
 from cosegnet.data.thermal.polarity import RunningPolarity
+from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.inference.memory import Memory
 from cosegnet.inference.running_rig import RunningRig
 from cosegnet.inference.segmentation import LoneSegmentation, Result, Segmentation
@@ -35,6 +36,11 @@ class Follower:
         self._rig = RunningRig(segmenter.rigs, background)
         self._orientation = segmenter.profile.orientation
 
+    @property
+    def profile(self) -> CameraProfile:
+        """How `load` reads frames at present."""
+        return self._polarity.profile
+
     def results(self, pairs: Iterable[Iterable[ImageSource | None]]) -> Iterator[Result]:
         for pair in pairs:
             sources = _as_views(pair)
@@ -46,7 +52,7 @@ class Follower:
         if source is None:
             return None
         self._segmenter.check_knows([view])
-        frame = load_frame(source, view, self._segmenter.settings.size, self._polarity.profile)
+        frame = load_frame(source, view, self._segmenter.settings.size, self.profile)
         # Frames are kept, and the caller may fill the same array with the next one.
         return replace(frame, image=frame.image.copy())
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cosegnet.core.views import Views, each_view
 from cosegnet.method.network.search import Search
-from cosegnet.method.ops.windows import any_in_cells, grown
+from cosegnet.method.ops.windows import grown, highest_in_cells
 
 _OLDEST_FLOW = 8  # pairs
 _MOST_MOVED = 0.1  # of the cells that hold people
@@ -29,7 +29,7 @@ class Memory:
         """The last flows with this `key`, while the people of the `thermal` probability are about
         where they were then. Parallax changes little within a cell.
         """
-        cells, self._age = any_in_cells(thermal > 0.5), self._age + 1
+        cells, self._age = highest_in_cells(thermal > 0.5), self._age + 1
         is_recent = key == self._key and self._age < _OLDEST_FLOW
         if not (
             self._flows and is_recent and (cells > self._near).sum() <= _MOST_MOVED * cells.sum()

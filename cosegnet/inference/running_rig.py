@@ -18,7 +18,7 @@ from cosegnet.method.matching.rig_choice import Link, choose_rig, is_alive
 logger = logging.getLogger(__name__)
 
 _KEPT_PAIRS = 8
-_LONGEST_WAIT = 256  # pairs
+_LONGEST_WAIT, _CHECKED_EVERY = 256, 4  # pairs
 
 
 class RunningRig:
@@ -34,12 +34,17 @@ class RunningRig:
         self._pairs: deque[Views[np.ndarray]] = deque(maxlen=_KEPT_PAIRS)
         self._fits: deque[bool] = deque(maxlen=_KEPT_PAIRS)
         self._choice: Future[Rig | None] | None = None
+        self._last: Link | None = None
+        self._unchecked = 0
         self._count, self._chosen_at, self._wait = 0, 0, _KEPT_PAIRS
 
     def link(self, sources: Views[Any], frames: Views[Frame]) -> Link:
         if self._choice and self._choice.done():
             self._adopt(self._choice.result())
-        link, images = self._link(sources, frames), frames.map(lambda frame: frame.image)
+        images = frames.map(lambda frame: frame.image)
+        if trusted := self._trusted(images):
+            return trusted
+        self._last = link = self._link(sources, frames)
         is_dark = link.is_fused == Views(True, False)
         if not self._rigs.estimates_for(sources) or is_dark or not all(map(is_alive, images)):
             return link
@@ -59,6 +64,17 @@ class RunningRig:
             return link
         self._adopt(choose_rig(list(self._pairs), known))
         return self._link(sources, frames)
+
+    def _trusted(self, images: Views[np.ndarray]) -> Link | None:
+        """Once the rig has fitted many pairs in a row, few of them need to bear it out."""
+        self._unchecked = (self._unchecked + 1) % _CHECKED_EVERY
+        is_proven = sum(self._fits) == _KEPT_PAIRS and self._last == Link(self.rig or Rig())
+        if not (self._unchecked and is_proven) or self._is_due():
+            return None
+        if self._pairs[-1].map(np.shape) != images.map(np.shape) or not all(map(is_alive, images)):
+            return None
+        self._count += 1
+        return self._last
 
     def _is_due(self) -> bool:
         if self._chosen_at < _KEPT_PAIRS:

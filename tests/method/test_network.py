@@ -133,6 +133,10 @@ def _with_moved_statistics(settings):
     return network.eval().requires_grad_(False)
 
 
+def _run(program, images):
+    return [torch.from_numpy(one[None]) for one in program(images[0].movedim(0, 2).numpy())]
+
+
 def _packed_and_plain(network, view="thermal"):
     plain = partial(folded(network).maps, views=[view])
     return packed(plain, trial_images(1, "cpu")), plain
@@ -143,7 +147,7 @@ def test_packing_keeps_the_function(stride):
     fast, plain = _packed_and_plain(_with_moved_statistics(replace(LIGHT, stride=stride)))
     for shape in ((32, 32), (64, 160)):
         images = torch.randn(1, 3, *shape)
-        torch.testing.assert_close(fast(images), plain(images), atol=1e-3, rtol=1e-3)
+        torch.testing.assert_close(_run(fast, images), plain(images), atol=1e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -174,7 +178,7 @@ def test_a_packed_convolution_is_torchs(outputs, size, stride, dilation, groups,
     images = 4 * torch.randn(1, 3, *shape)
     with torch.no_grad():
         fast = packed(maps, torch.randn(1, 3, 8, 8))
-        torch.testing.assert_close(fast(images), maps(images), atol=1e-4, rtol=0)
+        torch.testing.assert_close(_run(fast, images), maps(images), atol=1e-4, rtol=0)
 
 
 def test_a_packing_that_changes_the_function_is_not_used(monkeypatch):

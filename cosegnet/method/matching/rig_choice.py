@@ -7,6 +7,7 @@ view turned or mirrored, which keeps its kind of detail and mismatches its place
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from cosegnet.core.views import Views
@@ -102,11 +103,13 @@ def find_rig(pairs: Sequence[Images], usual: int = 0, keeps_usual: bool = False)
 
 def is_alive(image: np.ndarray) -> bool:
     """Whether a uint8 frame shows a scene: averaging wipes out noise, but not large shapes."""
-    grey = as_grey(np.ascontiguousarray(image[::2, ::2]))
+    halves = tuple(-(-side // 2) for side in image.shape[1::-1])
+    grey = as_grey(cv2.resize(image, halves, interpolation=cv2.INTER_NEAREST))
     cells = resize(grey.astype(np.float32), _CELLS)
     deviations = abs(cells - np.median(cells))
     stands_out = deviations.max() > _STANDS_OUT * np.median(deviations) + 1
-    return bool(stands_out or cells.var() > _LEAST_STRUCTURE * grey[::2, ::2].var() + 1)
+    spread = cv2.meanStdDev(grey)[1].item()
+    return bool(stands_out or cells.var() > _LEAST_STRUCTURE * spread**2 + 1)
 
 
 def _borne_out(known: Rig, pairs: Sequence[Images], keeps_orientation: bool) -> Rig | None:

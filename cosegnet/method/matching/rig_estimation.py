@@ -76,7 +76,7 @@ def _aligned_edges(rig: Rig, pairs: Sequence[Images], size: int) -> list[Images]
     return aligned
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=16)  # a weak pair is tried in all eight orientations
 def _color_under_thermal(rig: Rig, color: Shape, thermal: Shape) -> tuple[np.ndarray, np.ndarray]:
     """Each thermal pixel's colour position, and the cells in which all of them have one."""
     points = to_pixels(rig.thermal_to_color(to_unit(pixel_grid(thermal), thermal)), color)

@@ -1,7 +1,9 @@
 """The two-headed network."""
 
 from collections.abc import Sequence
+from functools import cache
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -28,6 +30,19 @@ def normalize(images: Tensor) -> Tensor:
     row = torch.tensor([_IMAGENET_MEAN, _IMAGENET_STD], device=images.device)[:, None]
     mean, std = row.repeat(1, images.shape[3], 1)
     return (images.permute(0, 2, 3, 1) - mean).div_(std).permute(0, 3, 1, 2)
+
+
+def prepared_image(image: np.ndarray, stride: int) -> np.ndarray:
+    """`CoSegNet.prepared` for one image, as (H, W, 3), by looking each level up."""
+    down, across = (-side % stride for side in image.shape[:2])
+    padded = cv2.copyMakeBorder(as_rgb(image), 0, down, 0, across, cv2.BORDER_REPLICATE)
+    return cv2.LUT(padded, _normalized_levels())
+
+
+@cache
+def _normalized_levels() -> np.ndarray:
+    levels = torch.arange(256.0).expand(1, 3, 1, 256)
+    return normalize(levels)[0].movedim(0, 2).contiguous().numpy()
 
 
 class CoSegNet(nn.Module):

@@ -54,18 +54,16 @@ class _Step:
 
 @dataclass(frozen=True)
 class Program:
-    """Stands for a function from one (1, 3, H, W) float32 image to (1, C, h, w) maps."""
+    """Stands for a function from one (H, W, 3) float32 image to (C, h, w) maps."""
 
     steps: np.ndarray
     filters: np.ndarray
     weights: np.ndarray
     outputs: list[tuple[int, int]]  # each one's place among the maps that are left, and channels
 
-    def __call__(self, image: Tensor) -> list[Tensor]:
-        pixels = np.ascontiguousarray(image.numpy()[0].transpose(1, 2, 0))
-        maps = run_steps(self.steps, self.filters, self.weights, pixels)
-        planes = (maps[place][..., :count].transpose(2, 0, 1) for place, count in self.outputs)
-        return [torch.from_numpy(one[None]) for one in planes]
+    def __call__(self, image: np.ndarray) -> list[np.ndarray]:
+        maps = run_steps(self.steps, self.filters, self.weights, np.ascontiguousarray(image))
+        return [maps[place][..., :count].transpose(2, 0, 1) for place, count in self.outputs]
 
 
 def packed(function: Maps, trial: Tensor) -> Program | None:
@@ -80,7 +78,8 @@ def packed(function: Maps, trial: Tensor) -> Program | None:
     kept = [step for step in steps if step in results]
     outputs = [(kept.index(s), one.shape[1]) for s, one in zip(results, expected, strict=True)]
     program = Program(*_tables(steps, results), outputs)
-    return program if all(map(agree, program(trial), expected, strict=True)) else None
+    found = (torch.from_numpy(one[None]) for one in program(trial[0].movedim(0, 2).numpy()))
+    return program if all(map(agree, found, expected, strict=True)) else None
 
 
 def agree(found: Tensor, wanted: Tensor) -> bool:

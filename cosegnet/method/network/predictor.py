@@ -7,13 +7,13 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from cosegnet.core.arrays import Array, Shape, cut, grid_shape, is_batch
+from cosegnet.core.arrays import Array, cut, grid_shape, is_batch
 from cosegnet.core.threads import torch_on_one_thread
 from cosegnet.core.views import View
 from cosegnet.method.network.convolution import HAS_REGISTERS
 from cosegnet.method.network.folding import folded, trial_images
 from cosegnet.method.network.light import BOX_STRIDE, SCORE_STRIDE, box_cells
-from cosegnet.method.network.model import CoSegNet, as_batch, normalize
+from cosegnet.method.network.model import CoSegNet, as_batch, normalize, prepared_image
 from cosegnet.method.network.packing import Program, packed
 from cosegnet.method.network.scales import merge_scales
 from cosegnet.method.network.search import Search
@@ -57,10 +57,8 @@ class Predictor:
             images.append(resize(images[-1], cell_grid(grid_shape(images[-1]), 2)))
         with torch_on_one_thread() if program else nullcontext():
             if self._is_searched(image):
-                looks = (search or Search()).looks(look, images)
-            else:
-                looks = [look(one) for one in images]
-            return self._merged(looks, image)
+                return self._merged((search or Search()).looks(look, images), image)
+            return self._merged([look(one) for one in images], image)
 
     def activations(self, image: Array) -> Array:
         """The trunk's (H / 4, W / 4, C) float32 activations."""
@@ -93,21 +91,30 @@ class Predictor:
                 )
             return self._programs[view]
 
-    def _look(self, image: Array, view: View, program: Program | None) -> list[Tensor]:
-        """The (N, 1, h, w) log-odds on the head's own grid, and its `box_cells` if it has them."""
+    def _look(self, image: Array, view: View, program: Program | None) -> list[Array]:
+        """The head's (C, h, w) maps, each on its own grid. Those of a batch have an axis more."""
         network, shape = self._network, grid_shape(image)
-        prepared = network.prepared(self._as_batch(image))
-        with self._half_precision():
-            scores, *boxes = program(prepared) if program else network.maps(prepared, [view])
-        cells = [box_cells(_unpadded(one, shape, BOX_STRIDE)) for one in boxes]
-        return [_unpadded(scores, shape, self._score_stride).float(), *cells]
+        if program:
+            maps = program(prepared_image(image, network.settings.stride))
+        else:
+            with self._half_precision():
+                batches = network.maps(network.prepared(self._as_batch(image)), [view])
+            maps = [_as_given(one.float(), image) for one in batches]
+        grids = (cell_grid(shape, stride) for stride in (self._score_stride, BOX_STRIDE))
+        return [one[..., :h, :w] for one, (h, w) in zip(maps, grids, strict=False)]
 
-    def _merged(self, looks: list[list[Tensor]], image: Array) -> tuple[Array, Array | None]:
-        (height, width), grid = grid_shape(image), looks[0][0].shape[2:]
-        fine, *coarser = (resize(_as_given(look[0][:, 0], image), grid) for look in looks)
-        total, votes = sum(coarser, fine) / len(looks), None
-        if len(looks[0]) > 1:
-            cast, shares = merge_scales([look[1] for look in looks], (height, width))
+    def _merged(self, looks: list[list[Array]], image: Array) -> tuple[Array, Array | None]:
+        (height, width), grid = grid_shape(image), looks[0][0].shape[-2:]
+        fine, *coarser = (resize(look[0][..., 0, :, :], grid) for look in looks)
+        if len(looks[0]) == 1:
+            total, votes = sum(coarser, fine) / len(looks), None
+        else:
+            raw = (
+                look[1] if is_batch(image) else torch.from_numpy(look[1])[None] for look in looks
+            )
+            cast, shares = merge_scales(
+                [box_cells(one.contiguous()) for one in raw], (height, width)
+            )
             total, votes = fine, _as_given(cast, image)
             for share, coarse in zip(shares[1:], coarser, strict=True):
                 total = total + resize(_as_given(share, image), grid) * (coarse - fine)
@@ -122,11 +129,6 @@ class Predictor:
 
     def _half_precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, enabled=self.device.type == "cuda")
-
-
-def _unpadded(planes: Tensor, shape: Shape, stride: int) -> Tensor:
-    rows, columns = cell_grid(shape, stride)
-    return planes[..., :rows, :columns].contiguous()
 
 
 def _as_given(batch: Tensor, image: Array) -> Array:

@@ -9,24 +9,22 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
 
 from cosegnet.core.arrays import Shape, Window
 from cosegnet.method.network.light import BOX_STRIDE, SCORE_STRIDE
-from cosegnet.method.ops.imaging import resize
+from cosegnet.method.ops.imaging import as_grey, resize
 from cosegnet.method.ops.windows import (
     CELL,
-    any_in_cells,
     cell_grid,
     covering_windows,
     grown,
+    highest_in_cells,
     shrunk,
     widened,
 )
 
-# From a uint8 image to the heads' (1, C, h, w) maps of it.
-type Look = Callable[[np.ndarray], list[Tensor]]
+# From a uint8 image to the heads' (C, h, w) maps of it.
+type Look = Callable[[np.ndarray], list[np.ndarray]]
 
 _STRIDES = SCORE_STRIDE, BOX_STRIDE
 _HINT = -2.0  # log-odds in the half-size copy
@@ -42,7 +40,7 @@ _OLDEST = 30  # frames, after which a cell is looked at again anyway
 class _Copy:
     """What the network said of one copy of the image."""
 
-    maps: list[Tensor]
+    maps: list[np.ndarray]
     is_current: np.ndarray  # for each of its cells
 
     def update(self, look: Look, image: np.ndarray, wanted: np.ndarray) -> None:
@@ -55,7 +53,7 @@ class _Copy:
 
     def fill_the_rest(self, coarser: _Copy) -> None:
         """Cells that were not looked at get the scores of the `coarser` copy, and no boxes."""
-        scores, *boxes = (one[0, -1].numpy() for one in self.maps)
+        scores, *boxes = (one[-1] for one in self.maps)
         fillings = resize(coarser.scores, scores.shape), _NOBODY
         for plane, filling, stride in zip((scores, *boxes), fillings, _STRIDES, strict=False):
             np.copyto(
@@ -64,7 +62,7 @@ class _Copy:
 
     @property
     def scores(self) -> np.ndarray:
-        return self.maps[0][0, 0].numpy()
+        return self.maps[0][0]
 
 
 class Search:
@@ -76,7 +74,7 @@ class Search:
         self._shape: Shape = ()
         self._count = 0
 
-    def looks(self, look: Look, images: Sequence[np.ndarray]) -> list[list[Tensor]]:
+    def looks(self, look: Look, images: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
         """The maps of two or more ever-halved `images`."""
         if images[0].shape == self._shape:
             self._forget(self._changed(images))
@@ -85,34 +83,37 @@ class Search:
         else:
             self._start(look, images)
         fine, half = self._copies[:2]
-        wanted = any_in_cells(grown(half.scores > _HINT, _SLACK), CELL // (2 * SCORE_STRIDE))
+        wanted = highest_in_cells(grown(half.scores > _HINT, _SLACK), CELL // (2 * SCORE_STRIDE))
         fine.update(look, images[0], wanted)
         fine.fill_the_rest(half)
         return [copy.maps for copy in self._copies]
 
     def _start(self, look: Look, images: Sequence[np.ndarray]) -> None:
         self._shape, self._seen = images[0].shape, _blocks(images)
-        coarse = [_Copy(look(image), np.ones(cell_grid(image.shape), bool)) for image in images[1:]]
+        coarse = [
+            _Copy([one.copy() for one in look(image)], np.ones(cell_grid(image.shape), bool))
+            for image in images[1:]
+        ]
         blank = [
-            torch.zeros(1, like.shape[1], *cell_grid(self._shape, stride))
+            np.zeros((len(like), *cell_grid(self._shape, stride)), np.float32)
             for like, stride in zip(coarse[0].maps, _STRIDES, strict=False)
         ]
         self._copies = [_Copy(blank, np.zeros(cell_grid(self._shape), bool)), *coarse]
 
     def _changed(self, images: Sequence[np.ndarray]) -> np.ndarray:
         blocks, self._count = _blocks(images), self._count + 1
-        differs = (cv2.absdiff(blocks, self._seen) > _CHANGE).reshape(*blocks.shape[:2], -1)
-        changed = any_in_cells(differs.any(axis=2), CELL // _BLOCK)
+        differs = as_grey((cv2.absdiff(blocks, self._seen) > _CHANGE) * np.uint8(255))
+        changed = highest_in_cells(differs > 0, CELL // _BLOCK)
         # A person who stands still, or is of one colour, hardly changes a cell.
-        changed |= any_in_cells(self._copies[1].scores > 0, CELL // 2 // SCORE_STRIDE)
+        changed |= highest_in_cells(self._copies[1].scores > 0, CELL // 2 // SCORE_STRIDE)
         changed |= self._count % _OLDEST == 0
         is_renewed = _enlarged(changed, CELL // _BLOCK, blocks.shape)
-        self._seen[is_renewed] = blocks[is_renewed]
+        self._seen = cv2.copyTo(blocks, np.ascontiguousarray(is_renewed).view(np.uint8), self._seen)
         return changed
 
     def _forget(self, changed: np.ndarray) -> None:
         for level, copy in enumerate(self._copies):
-            copy.is_current &= ~any_in_cells(changed, 2**level)
+            copy.is_current &= ~highest_in_cells(changed, 2**level)
 
 
 def _blocks(images: Sequence[np.ndarray]) -> np.ndarray:
@@ -123,5 +124,5 @@ def _enlarged(cells: np.ndarray, factor: int, shape: Shape) -> np.ndarray:
     return cells.repeat(factor, 1).repeat(factor, 0)[: shape[0], : shape[1]]
 
 
-def _cut(planes: Tensor, window: Window, stride: int) -> Tensor:
+def _cut(planes: np.ndarray, window: Window, stride: int) -> np.ndarray:
     return planes[..., *shrunk(window, stride)]

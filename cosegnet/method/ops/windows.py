@@ -17,13 +17,13 @@ def cell_grid(shape: Shape, cell: int = CELL) -> Shape:
     return -(-shape[0] // cell), -(-shape[1] // cell)
 
 
-def any_in_cells(mask: np.ndarray, cell: int = CELL) -> np.ndarray:
-    """Whether each `cell` x `cell` block of a bool mask has anything set.
+def highest_in_cells(values: np.ndarray, cell: int = CELL) -> np.ndarray:
+    """The highest value of each `cell` x `cell` block. Of a bool mask, whether any is set.
 
-    >>> any_in_cells(np.array([[0, 0, 0, 1, 0]]) > 0, 2).tolist()
+    >>> highest_in_cells(np.array([[0, 0, 0, 1, 0]]) > 0, 2).tolist()
     [[False, True, False]]
     """
-    return _any_in_cells(np.ascontiguousarray(mask), cell)
+    return _highest_in_cells(np.ascontiguousarray(values), cell)
 
 
 def grown(mask: np.ndarray, reach: int) -> np.ndarray:
@@ -69,18 +69,20 @@ def shrunk(window: Window, stride: int) -> Window:
     return rows, columns
 
 
-@njit(cache=True, nogil=True)
-def _any_in_cells(mask: np.ndarray, cell: int) -> np.ndarray:
-    height, width = mask.shape
-    cells = np.zeros((-(-height // cell), -(-width // cell)), np.bool_)
+@njit(cache=True, nogil=True, fastmath=True)
+def _highest_in_cells(values: np.ndarray, cell: int) -> np.ndarray:
+    cells = values[::cell, ::cell].copy()
     for row in range(len(cells)):
-        line = np.zeros(width, np.bool_)
-        for y in range(row * cell, min((row + 1) * cell, height)):
-            for x in range(width):
-                line[x] |= mask[y, x]
-        for x in range(width):
-            if line[x]:
-                cells[row, x // cell] = True
+        line = values[row * cell].copy()
+        for y in range(row * cell + 1, min((row + 1) * cell, len(values))):
+            below = values[y]
+            for x in range(len(line)):
+                line[x] = below[x] if below[x] > line[x] else line[x]
+        for column in range(cells.shape[1]):
+            highest = cells[row, column]
+            for x in range(column * cell, min((column + 1) * cell, len(line))):
+                highest = line[x] if line[x] > highest else highest
+            cells[row, column] = highest
     return cells
 
 
