@@ -31,10 +31,11 @@ wheel: $(VENV)/installed-dev
 	.ci/wheel $(BIN)/python
 
 # Optional: PAIRS is a folder with color/ and thermal/, and CHECKPOINT a model trained on that rig.
-# FILES is a folder of thermal cameras' own files, such as radiometric JPEGs.
+# FILES is a folder of thermal cameras' own files, such as radiometric JPEGs. VIDEOS is like PAIRS,
+# with videos. YOLO is the Python of an environment that has ultralytics.
 bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.speed $(if $(PAIRS),--pairs "$(PAIRS)") $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)") \
-		$(if $(FILES),--files "$(FILES)")
+		$(if $(FILES),--files "$(FILES)") $(if $(VIDEOS),--videos "$(VIDEOS)") $(if $(YOLO),--yolo "$(YOLO)")
 
 $(BIN)/python:
 	@"$(PYTHON)" -c 'import sys; sys.version_info >= (3, 14) or sys.exit("cosegnet needs Python 3.14 or later; name one with PYTHON=")'

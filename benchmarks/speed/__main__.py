@@ -6,18 +6,20 @@ import os
 import platform
 import tempfile
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 
 from benchmarks.speed import baseline, commands, exports, inputs, library
-from benchmarks.speed.footage import synthetic_pairs, write_4k_color
+from benchmarks.speed.footage import synthetic_pairs, walking_videos, write_4k_color
+from benchmarks.speed.peers import peer_times
 from benchmarks.speed.timing import table
 from cosegnet import CoSegmenter, InputError
-from cosegnet.core.views import each_view
+from cosegnet.core.views import Views, each_view
 from cosegnet.data.pairing.pairer import pair_folders
 from cosegnet.data.pairs import spread
 
 FRAMES = 20
-PARTS = ("library", "commands", "inputs", "exports", "baseline")
+PARTS = ("library", "stream", "commands", "inputs", "exports", "baseline")
 
 
 def measure(options: argparse.Namespace, scratch: Path) -> None:
@@ -27,12 +29,17 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
     checkpoint = options.checkpoint or commands.quick_model(root, scratch / "model", seed)
     segmenter, some = CoSegmenter.load(checkpoint, device="cpu"), spread(pairs, FRAMES)
     large = [write_4k_color(pair, scratch / "4k") for pair in some[:5]]
+    peers = cache(lambda: peer_times(segmenter, some, options.yolo))
     parts = {
         "library": lambda: [
-            *library.pair_rows(segmenter, some, large),
+            *library.pair_rows(segmenter, some, large, peers()),
+            *library.crowd_rows(segmenter, some),
             *library.stage_rows(segmenter, some),
             *library.gpu_rows(checkpoint, pairs),
         ],
+        "stream": lambda: commands.stream_rows(
+            checkpoint, _videos(options.videos, scratch), scratch, peers()
+        ),
         "commands": lambda: [
             *commands.start_rows(checkpoint, some[0], large[0], scratch),
             *commands.folder_rows(segmenter, checkpoint, pairs, options.count, scratch),
@@ -61,11 +68,19 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
     options.json.write_text(json.dumps(record, indent=2) + "\n")
 
 
+def _videos(root: Path | None, scratch: Path) -> list[Views[Path]]:
+    if not root:
+        return [walking_videos(scratch / "walk", 300, (480, 640))]
+    return [each_view(lambda v, name=p.name: root / v / name) for p in sorted(root.glob("color/*"))]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=Path, help="holds color/ and thermal/; else synthetic")
     parser.add_argument("--checkpoint", type=Path, help="else one is trained briefly on the pairs")
     parser.add_argument("--files", type=Path, help="a folder of thermal cameras' own files")
+    parser.add_argument("--videos", type=Path, help="the same, with videos; else a synthetic one")
+    parser.add_argument("--yolo", type=Path, help="a Python that has ultralytics, to compare with")
     parser.add_argument("--part", choices=PARTS, action="append", help="only this; may be repeated")
     parser.add_argument("--count", type=int, default=500, help="pairs in the long runs")
     parser.add_argument("--json", type=Path, default=Path("runs/bench.json"))

@@ -3,7 +3,8 @@
 import json
 import subprocess
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import torch
@@ -11,7 +12,7 @@ import torch
 from benchmarks.speed.footage import repeated
 from benchmarks.speed.timing import Row, Spread, in_turn, milliseconds
 from cosegnet import CoSegmenter
-from cosegnet.core.views import Views, each_view
+from cosegnet.core.views import VIEWS, Views, each_view
 from cosegnet.data.pairs import Pair
 
 # A child's peak memory starts from its parent's, so a small go-between starts the command.
@@ -39,6 +40,23 @@ def predict(checkpoint: Path, inputs: Views[Path], out: Path, *more: str) -> tup
     flags = [f"--{name}={path}" for name, path in paths.items()]
     on_the_cpu = ["device=cpu"] if torch.cuda.is_available() else []
     return run_python("-m", "cosegnet", "predict", *flags, *on_the_cpu, *more)
+
+
+def stream_rows(
+    checkpoint: Path, videos: Sequence[Views[Path]], scratch: Path, peers: dict[str, Spread]
+) -> Iterator[Row]:
+    for paths in videos:
+        flags = [f"--{view}={paths[view]}" for view in VIEWS]
+        command = [sys.executable, "-m", "cosegnet", "stream", f"--checkpoint={checkpoint}", *flags]
+        start = time.perf_counter()
+        with subprocess.Popen(
+            [*command, "device=cpu", f"cache_dir={scratch / 'cache'}"], stdout=subprocess.PIPE
+        ) as process:
+            first, *_, last = arrivals = [time.perf_counter() - start for _ in process.stdout]
+        mean = Spread.of([1000 * (last - first) / (len(arrivals) - 1)])
+        name = f"`cosegnet stream`, a pair of {paths.color.stem}"
+        note = f"mean of {len(arrivals)}; first line after {first:.1f} s"
+        yield from (Row(name, "ms", mean, *peer, note) for peer in peers.items())
 
 
 def train(root: Path, run_dir: Path, *overrides: str) -> tuple[Spread, Spread]:

@@ -1,15 +1,17 @@
 """Calls from Python, beside the stock parts that they stand in for."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
-import torchvision
 
 from benchmarks.speed.timing import Row, Spread, in_turn, milliseconds
 from cosegnet import CoSegmenter
+from cosegnet.core.people import Sighting
 from cosegnet.core.views import VIEWS, Views, each_view_at_once
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairs import Pair, spread
@@ -17,37 +19,63 @@ from cosegnet.fusion import dense_crf
 from cosegnet.fusion.guidance import fused_guidance
 from cosegnet.fusion.reference_crf import reference_crf
 from cosegnet.inference.recordings import segment_pairs
+from cosegnet.inference.rigs import RigChooser
 from cosegnet.inference.segmentation import Segmentation
 from cosegnet.method.matching.matcher import MatchInput
 from cosegnet.method.matching.warping import consistent, warp
-from cosegnet.method.ops.imaging import as_rgb
 from cosegnet.results.metrics import Overlap
 
-STOCK_PAIRS, GPU_PAIRS = 5, 1000
+GPU_PAIRS = 1000
+CROWDS, CROWD_CELL = (0, 1, 10, 50), (96, 64)
 
 
-def pair_rows(segmenter: CoSegmenter, pairs: Sequence[Pair], large: Sequence[Pair]) -> list[Row]:
-    convolutions = torchvision.models.vgg16().features.eval().requires_grad_(False)
-    reader = PairReader(segmenter.settings.size, segmenter.profile)
-
-    def stock(frames: Views) -> None:
-        for image in (as_rgb(frame.image) for frame in frames):
-            convolutions(torch.tensor(image).permute(2, 0, 1)[None].contiguous() / 255)
-            reference_crf(0.1 + image[..., 0] / np.float32(320), image)
-
+def pair_rows(
+    segmenter: CoSegmenter, pairs: Sequence[Pair], large: Sequence[Pair], peers: dict[str, Spread]
+) -> list[Row]:
     def predict(pair: Pair) -> None:
         segmenter.predict(*pair.paths)
 
-    (peer,) = in_turn([stock], [reader.load(pair) for pair in spread(pairs, STOCK_PAIRS)])
     both, alone = in_turn(
         [predict, lambda pair: segmenter.predict(None, pair.paths.thermal)], pairs
     )
     (four_k,) = in_turn([predict], large)
     return [
-        Row("`predict`, one pair from files", "ms", both, "the stock pipeline", peer),
+        *(Row("`predict`, one pair from files", "ms", both, *peer) for peer in peers.items()),
         Row("thermal alone", "ms", alone, "a pair", both),
         Row("a 4K colour view", "ms", four_k, "a pair", both),
     ]
+
+
+def crowd_rows(segmenter: CoSegmenter, pairs: Sequence[Pair]) -> Iterator[Row]:
+    """Frames that are paved with copies of one person, on an otherwise blurred scene."""
+    reader = PairReader(segmenter.settings.size, segmenter.profile)
+    seen = [
+        (one, person.thermal)
+        for _, one in segment_pairs(segmenter, reader, pairs, None)
+        for person in one.people.listed()
+        if person.color and person.thermal
+    ]
+    if not seen:
+        return
+    found, person = min(seen, key=lambda both: abs(both[1].box[3] - CROWD_CELL[0] * 0.8))
+    color, thermal = (frame.image for frame in found.frames)
+    images = Views(warp(color, found.flows.thermal), thermal)
+    registered = replace(segmenter, rigs=RigChooser(is_used=False))
+    for count in CROWDS:
+        crowd = images.map(partial(_paved, person=person, count=count))
+        (time,) = in_turn([lambda _, crowd=crowd: registered.predict(*crowd)], range(9))
+        people = len(registered.predict(*crowd).people)
+        yield Row(f"`predict`, {count} copies of a person", "ms", time, note=f"{people} found")
+
+
+def _paved(image: np.ndarray, person: Sighting, count: int) -> np.ndarray:
+    (height, width), (x, y, box_width, box_height) = CROWD_CELL, person.box
+    tile = cv2.getRectSubPix(image, (width, height), (x + box_width / 2, y + box_height / 2))
+    paved, columns = cv2.GaussianBlur(image, (0, 0), 25), image.shape[1] // width
+    for row, column in (divmod(index, columns) for index in range(count)):
+        place = paved[row * height :, column * width :][:height, :width]
+        place[:] = tile[: len(place)]
+    return paved
 
 
 def stage_rows(segmenter: CoSegmenter, pairs: Sequence[Pair]) -> Iterator[Row]:

@@ -28,7 +28,7 @@ type Look = Callable[[np.ndarray], list[np.ndarray]]
 
 _STRIDES = SCORE_STRIDE, BOX_STRIDE
 _HINT = -2.0  # log-odds in the half-size copy
-_SLACK = 1  # of that copy's scores, around a hint
+_SLACK = 2  # of that copy's scores, around a hint
 _CONTEXT = 1  # cells around a window
 _NOBODY = -20.0  # log-odds
 _CHANGE = 10  # levels, in the mean of a block

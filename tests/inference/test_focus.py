@@ -1,0 +1,59 @@
+"""The default's shortcuts against the plain pipeline, on a mosaic that is large enough for them."""
+
+import cv2
+import numpy as np
+import pytest
+
+from cosegnet import CoSegmenter
+from cosegnet.core.views import Views
+from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
+from cosegnet.inference.memory import Memory
+from cosegnet.method.network.packing import Program
+from tests.support import pooled_iou
+
+
+@pytest.fixture(scope="module")
+def walk():
+    """Somebody walks in one corner, and the same empty room fills the rest."""
+    scene = SyntheticScene(1, SyntheticSettings(frames=400, width=160, height=120))
+
+    def mosaic(corner, empty):
+        image = np.tile(empty, (3, 4, 1)[: empty.ndim])
+        image[:120, :160] = corner
+        return image
+
+    empty = scene.render(0)
+    frames = map(scene.render, range(100, 106))
+    return [(mosaic(f.color, empty.color), mosaic(f.thermal, empty.thermal)) for f in frames]
+
+
+def test_focus_gives_the_same_masks_for_less_work(model, walk, monkeypatch):
+    pixels, run = [], Program.__call__
+    monkeypatch.setattr(Program, "__call__", lambda *a: pixels.append(a[1].size) or run(*a))
+    fixed = ["size=640", "matcher.rig=resize", "thermal.polarity=white_hot"]
+
+    def masks_and_work(focus, is_video):
+        segmenter = CoSegmenter.load(model, [*fixed, f"people.focus={focus}"], "cpu")
+        pixels.clear()
+        results = segmenter.track(walk) if is_video else (segmenter.predict(*p) for p in walk[:2])
+        return [mask for one in results for mask in (one.color_mask, one.thermal_mask)], sum(pixels)
+
+    for is_video, most_work in ((False, 0.6), (True, 0.3)):
+        (fast, work), (plain, all_work) = (masks_and_work(f, is_video) for f in (True, False))
+        assert all(mask.any() for mask in plain) and pooled_iou(fast, plain) > 90
+        assert work <= most_work * all_work
+
+
+def test_a_flow_is_kept_until_people_move_or_it_grows_old():
+    memory, solved = Memory(), []
+
+    def ask(left, key="rig"):
+        people = cv2.rectangle(np.zeros((240, 320), np.float32), (left, 50, 30, 80), 1, -1)
+        memory.flows(key, people, lambda: solved.append(left) or Views(people, people))
+
+    for left in (50, 54, 58, 120, 121):
+        ask(left)
+    ask(122, "another rig")
+    for _ in range(8):
+        ask(123, "another rig")
+    assert solved == [50, 120, 122, 123]
