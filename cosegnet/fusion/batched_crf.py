@@ -5,15 +5,15 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cosegnet.fusion.crf import MIN_PROBABILITY, CrfParameters
+from cosegnet.fusion.crf import CrfParameters
 from cosegnet.fusion.lattice import lattice_basis
-from cosegnet.fusion.mean_field import spatial_taps
+from cosegnet.fusion.mean_field import MIN_PROBABILITY
 from cosegnet.fusion.regions import Patch
+from cosegnet.fusion.spatial import spatial_taps
 
 Filter = Callable[[Tensor], Tensor]
 
@@ -52,7 +52,7 @@ def _gaussian_filter(x: Tensor, y: Tensor, image: Tensor, heights: Tensor, sigma
     """Lays the images one below the other, too far apart to reach each other."""
     width = int(x.max()) + 1
     gaussian = spatial_taps(sigma, max(width, int(heights.max())))
-    taps, radius = torch.tensor(gaussian.astype(np.float32), device=x.device), len(gaussian) // 2
+    taps, radius = torch.tensor(gaussian, device=x.device), len(gaussian) // 2
     ends = (heights + radius).cumsum(0)
     height, index = int(ends[-1]), ((ends - heights)[image] + y) * width + x
 

@@ -8,8 +8,6 @@ import numpy as np
 
 from cosegnet.fusion.mean_field import mean_field
 
-MIN_PROBABILITY = 1e-5
-
 
 @dataclass(frozen=True)
 class CrfParameters:
@@ -47,7 +45,7 @@ def dense_crf(
 
     Krähenbühl and Koltun, "Efficient Inference in Fully Connected CRFs with Gaussian Edge
     Potentials", 2011, with Potts compatibility and pydensecrf's symmetric normalisation. A call
-    uses one core, releases the GIL and shares no state, so threads can run several at once.
+    uses one core and releases the GIL, so threads can run several at once.
 
     Args:
         probability: float (H, W), from 0 to 1.
@@ -79,15 +77,7 @@ def dense_crf(
         bilateral_weight, spatial_weight, bilateral_sigma, color_sigma, spatial_sigma, iterations
     )
     probability, guidance = checked_images(probability, guidance)
-    background, person = label_probabilities(probability)
-    # In place, here and below: fresh pages cost more than the arithmetic.
-    logits = np.log(np.divide(person, background, out=person), out=person)
-    if iterations > 0:
-        logits = mean_field(logits, guidance, **vars(parameters))
-    with np.errstate(over="ignore"):
-        odds_against = np.exp(np.negative(logits, out=logits), out=logits)
-    odds_against += 1
-    return np.reciprocal(odds_against, out=odds_against)
+    return mean_field(probability, guidance, **vars(parameters))
 
 
 def checked_images(probability: np.ndarray, guidance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -109,11 +99,8 @@ def checked_images(probability: np.ndarray, guidance: np.ndarray) -> tuple[np.nd
     if lowest < 0 or highest > 1:
         raise ValueError(f"probability must be between 0 and 1, got {lowest} to {highest}")
     # Read-only arrays would make numba compile again, and pydensecrf refuses them.
-    return np.require(probability, np.float32, ["C", "W"]), np.require(guidance, None, ["C", "W"])
+    return _writable(probability, np.float32), _writable(guidance, np.uint8)
 
 
-def label_probabilities(probability: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the background and person probabilities, clipped so that their logs are finite."""
-    background = 1 - probability
-    background.clip(MIN_PROBABILITY, 1, out=background)
-    return background, probability.clip(MIN_PROBABILITY, 1)
+def _writable(array: np.ndarray, dtype: type) -> np.ndarray:
+    return np.array(array, dtype, order="C", copy=None if array.flags.writeable else True)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from pydensecrf.densecrf import DenseCRF2D
 
-from cosegnet.fusion.crf import CrfParameters, checked_images, label_probabilities
+from cosegnet.fusion.crf import CrfParameters, checked_images
+from cosegnet.fusion.mean_field import MIN_PROBABILITY
 
 
 def reference_crf(probability: np.ndarray, guidance: np.ndarray, **parameters: Any) -> np.ndarray:
@@ -21,7 +22,8 @@ def reference_crf(probability: np.ndarray, guidance: np.ndarray, **parameters: A
     probability, guidance = checked_images(probability, guidance)
     height, width = probability.shape
     crf = DenseCRF2D(width, height, 2)
-    crf.setUnaryEnergy(-np.log(label_probabilities(probability)).reshape(2, -1))
+    labels = np.clip([1 - probability, probability], MIN_PROBABILITY, 1)
+    crf.setUnaryEnergy(-np.log(labels).reshape(2, -1))
     crf.addPairwiseGaussian(given.spatial_sigma, given.spatial_weight)
     crf.addPairwiseBilateral(
         given.bilateral_sigma, given.color_sigma, guidance, given.bilateral_weight

@@ -181,6 +181,15 @@ def test_memory_layout_does_not_matter():
     np.testing.assert_array_equal(dense_crf(probability, guidance), expected)
 
 
+@pytest.mark.parametrize("width", [97, 104])
+def test_an_earlier_call_leaves_no_trace(width):
+    images = scene(50, width)
+    with ThreadPoolExecutor(1) as fresh_thread:
+        expected = fresh_thread.submit(dense_crf, *images).result()
+    dense_crf(*scene(120, 160), spatial_sigma=7)
+    np.testing.assert_array_equal(dense_crf(*images), expected)
+
+
 def test_threads_do_not_disturb_each_other():
     scenes = [scene(120, 160), scene(150, 130)] * 3
     with ThreadPoolExecutor(2) as pool:
