@@ -29,7 +29,7 @@ type Look = Callable[[np.ndarray], list[np.ndarray]]
 _STRIDES = SCORE_STRIDE, BOX_STRIDE
 _HINT = -2.0  # log-odds in the half-size copy
 _SLACK = 2  # of that copy's scores, around a hint
-_CONTEXT = 1  # cells around a window
+_CONTEXT, _COARSE_CONTEXT = 1, 2  # cells around a window; the smaller copies are there for context
 _NOBODY = -20.0  # log-odds
 _CHANGE = 10  # levels, in the mean of a block
 _BLOCK = 4  # pixels
@@ -43,9 +43,9 @@ class _Copy:
     maps: list[np.ndarray]
     is_current: np.ndarray  # for each of its cells
 
-    def update(self, look: Look, image: np.ndarray, wanted: np.ndarray) -> None:
-        for window in covering_windows(wanted & ~self.is_current, _CONTEXT):
-            around, inner = widened(window, _CONTEXT * CELL)
+    def update(self, look: Look, image: np.ndarray, wanted: np.ndarray, context: int) -> None:
+        for window in covering_windows(wanted & ~self.is_current, context):
+            around, inner = widened(window, context * CELL)
             parts = look(image[around])
             for whole, part, stride in zip(self.maps, parts, _STRIDES, strict=False):
                 _cut(whole, window, stride)[:] = _cut(part, inner, stride)
@@ -79,12 +79,12 @@ class Search:
         if images[0].shape == self._shape:
             self._forget(self._changed(images))
             for copy, image in zip(self._copies[1:], images[1:], strict=True):
-                copy.update(look, image, np.ones_like(copy.is_current))
+                copy.update(look, image, np.ones_like(copy.is_current), _COARSE_CONTEXT)
         else:
             self._start(look, images)
         fine, half = self._copies[:2]
         wanted = highest_in_cells(grown(half.scores > _HINT, _SLACK), CELL // (2 * SCORE_STRIDE))
-        fine.update(look, images[0], wanted)
+        fine.update(look, images[0], wanted, _CONTEXT)
         fine.fill_the_rest(half)
         return [copy.maps for copy in self._copies]
 
