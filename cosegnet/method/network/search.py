@@ -27,10 +27,10 @@ from cosegnet.method.ops.windows import (
 type Look = Callable[[np.ndarray], list[np.ndarray]]
 
 _STRIDES = SCORE_STRIDE, BOX_STRIDE
-_HINT = -2.0  # log-odds in the half-size copy
-_SLACK = 2  # of that copy's scores, around a hint
-_CONTEXT, _COARSE_CONTEXT = 1, 2  # cells around a window; the smaller copies are there for context
-_NOBODY = -20.0  # log-odds
+HINT = -2.0  # log-odds in the half-size copy
+SLACK = 2  # of that copy's scores, around a hint
+CONTEXT, _COARSE_CONTEXT = 1, 2  # cells around a window; the smaller copies are there for context
+NOBODY = -20.0  # log-odds
 _CHANGE = 10  # levels, in the mean of a block
 _BLOCK = 4  # pixels
 _OLDEST = 30  # frames, after which a cell is looked at again anyway
@@ -54,7 +54,7 @@ class _Copy:
     def fill_the_rest(self, coarser: _Copy) -> None:
         """Cells that were not looked at get the scores of the `coarser` copy, and no boxes."""
         scores, *boxes = (one[-1] for one in self.maps)
-        fillings = resize(coarser.scores, scores.shape), _NOBODY
+        fillings = resize(coarser.scores, scores.shape), NOBODY
         for plane, filling, stride in zip((scores, *boxes), fillings, _STRIDES, strict=False):
             np.copyto(
                 plane, filling, where=_enlarged(~self.is_current, CELL // stride, plane.shape)
@@ -83,8 +83,8 @@ class Search:
         else:
             self._start(look, images)
         fine, half = self._copies[:2]
-        wanted = highest_in_cells(grown(half.scores > _HINT, _SLACK), CELL // (2 * SCORE_STRIDE))
-        fine.update(look, images[0], wanted, _CONTEXT)
+        wanted = highest_in_cells(grown(half.scores > HINT, SLACK), CELL // (2 * SCORE_STRIDE))
+        fine.update(look, images[0], wanted, CONTEXT)
         fine.fill_the_rest(half)
         return [copy.maps for copy in self._copies]
 
