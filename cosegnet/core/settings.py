@@ -50,6 +50,7 @@ class DetectorSamSettings(SeedSettings):
     min_score: Annotated[float, within(0.1, 1)]
     lying: bool
     time: bool
+    int8: bool
     segmenter_size: Annotated[
         int, within(128, 1024), such_that(lambda size: size % 32 == 0, "a multiple of 32")
     ]

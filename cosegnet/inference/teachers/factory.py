@@ -26,6 +26,7 @@ from cosegnet.inference.rigs import RigChooser
 from cosegnet.inference.teachers import fcn
 from cosegnet.inference.teachers.background import MIN_FRAMES, BackgroundTeacher
 from cosegnet.inference.teachers.cache import CachedModel, on_disk
+from cosegnet.inference.teachers.detection.int8 import has_int8
 from cosegnet.inference.teachers.detection.neighbours import Neighbours
 from cosegnet.inference.teachers.detection.teacher import DetectionTeacher
 from cosegnet.inference.teachers.teacher import PixelTeacher, Teacher, TeacherForPair
@@ -146,14 +147,15 @@ class Teachers:
             return import_module("cosegnet.inference.teachers.detection.models")
 
         size, device = settings.segmenter_size, self._device
+        int8 = settings.int8 and has_int8(device)
         detect = on_disk(
-            lambda: models().Detector(detector, settings.detector, device),
-            _digest_of(detector),
+            lambda: models().Detector(detector, settings.detector, device, int8),
+            _digest_of(detector) + " int8" * int8,
             self._folder,
         )
         segment = on_disk(
-            lambda: models().Sam(segmenter, settings.segmenter, size, device),
-            f"{size} {_digest_of(segmenter)}",
+            lambda: models().Sam(segmenter, settings.segmenter, size, device, int8),
+            f"{size} {_digest_of(segmenter)}" + " int8" * int8,
             self._folder,
         )
         return DetectionTeacher(settings, detect, segment, self._matcher)

@@ -41,7 +41,7 @@ _CHANGED_DEFAULTS = {
         ("train.invert_share", "train.degrade_share", "train.foreign_share", "train.far_share"), 0
     ),
     **dict.fromkeys(("fusion.trust", "crf.threshold", "crf.min_peak")),
-    **dict.fromkeys(("network.instances", "seed.time"), False),
+    **dict.fromkeys(("network.instances", "seed.time", "seed.int8"), False),
     "crf.large_threshold": 0.05,
 }
 

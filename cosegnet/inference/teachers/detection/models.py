@@ -10,6 +10,7 @@ import transformers
 from torch import nn
 
 from cosegnet.core.errors import InputError, first_line
+from cosegnet.inference.teachers.detection.int8 import use_int8
 from cosegnet.method.network.folding import fold_norm
 from cosegnet.method.network.model import as_batch, normalize
 from cosegnet.method.ops.imaging import as_rgb, fit_shape, resize
@@ -21,13 +22,16 @@ _BOXES_AT_ONCE = 16
 class Detector:
     """Any object detector with a class named person."""
 
-    def __init__(self, folder: Path, name: str, device: torch.device) -> None:
+    def __init__(self, folder: Path, name: str, device: torch.device, int8: bool) -> None:
         self.device = device
         self.processor = _load(transformers.AutoImageProcessor, folder)
         # Left alone, transformers keeps the precision that the weights were saved in.
         self.network = _load(transformers.AutoModelForObjectDetection, folder, dtype="float32")
         _fold_frozen_norms(self.network)
         self.network.to(device, memory_format=torch.channels_last)
+        # Its transformer would move some scores by a half, and other detectors are untried.
+        if int8 and self.network.config.model_type == "detr":
+            use_int8(self.network.model.backbone)
         labels = self.network.config.id2label
         self.person_labels = [index for index, word in labels.items() if word.lower() == "person"]
         if not self.person_labels:
@@ -50,7 +54,7 @@ class Detector:
 class Sam:
     """SAM or SAM 2 (Kirillov et al. 2023; Ravi et al. 2024), prompted with boxes."""
 
-    def __init__(self, folder: Path, name: str, size: int, device: torch.device) -> None:
+    def __init__(self, folder: Path, name: str, size: int, device: torch.device, int8: bool) -> None:
         config = _load(transformers.AutoConfig, folder)
         if config.model_type not in ("sam", "sam2", "sam2_video"):
             raise InputError(f"seed.segmenter: {name} is not a SAM or SAM 2 model")
@@ -63,6 +67,8 @@ class Sam:
         self.network = _load(
             transformers.AutoModelForMaskGeneration, folder, config=config, dtype="float32"
         ).to(device)
+        if int8 and config.model_type != "sam":
+            use_int8(self.network.vision_encoder.backbone)
 
     @torch.inference_mode()
     def __call__(self, image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
