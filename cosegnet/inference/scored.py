@@ -23,7 +23,6 @@ _MOST_UNSCORED = 20_000
 @dataclass(frozen=True)
 class ScoredFootage:
     scored: frozenset[Pair]
-    footage: Sequence[Pair]  # that they are part of
     singles: Sequence[Pair]  # segmented by themselves
     followed: Sequence[Sequence[Pair]]  # sequences, with their frames that are not scored
 
@@ -50,7 +49,7 @@ class ScoredFootage:
         followed = [part for _, part in runs if part[0] in kept]
         if dear := len(runs) - len(followed):
             logger.info("%d sequence(s) have too few masks to be scored with tracking", dear)
-        return cls(wanted, footage, [pair for pair in scored if pair not in kept], followed)
+        return cls(wanted, [pair for pair in scored if pair not in kept], followed)
 
     def shared(self, share: Callable[[Sequence[Any]], Sequence[Any]]) -> ScoredFootage:
         """One process's part, in which every sequence is whole."""
@@ -68,5 +67,5 @@ class ScoredFootage:
             yield from segment_pairs(segmenter, reader, self.singles, description)
         if frames := [pair for run in self.followed for pair in run]:
             found = segment_pairs(segmenter, reader, frames, description)
-            followed = tracked_pairs(found, self.footage, reader)
+            followed = tracked_pairs(found, frames, reader, runs=self.followed)
             yield from ((pair, one) for pair, one in followed if pair in self.scored)

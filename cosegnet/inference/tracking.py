@@ -39,12 +39,15 @@ def tracked[S: (Segmentation, LoneSegmentation)](
     pairs: Mapping[str, Pair],
     reader: PairReader,
     correct: Callable[[str, S], S] = lambda _, found: found,
+    runs: Sequence[Sequence[Pair]] | None = None,
 ) -> Iterator[tuple[str, S]]:
     """The named frames, with those that form sequences on tracks. Stills pass unchanged.
 
-    Ids count from 1 in each recording. `correct` has the last word on each frame.
+    Ids count from 1 in each recording. `correct` has the last word on each frame. `runs` are the
+    sequences, if they are known already.
     """
-    firsts = {p.name: run[0].name for run in sequences(pairs.values(), reader) for p in run}
+    runs = sequences(pairs.values(), reader) if runs is None else runs
+    firsts = {pair.name: run[0].name for run in runs for pair in run}
     new_ids = defaultdict[str, Iterator[int]](lambda: count(1))
     for first, frames in groupby(found, lambda item: firsts.get(item[0])):
         if first is None:
@@ -68,11 +71,12 @@ def tracked_pairs(
     pairs: Sequence[Pair],
     reader: PairReader,
     correct: Callable[[Pair, Segmentation], Segmentation] = lambda _, found: found,
+    runs: Sequence[Sequence[Pair]] | None = None,
 ) -> Iterator[tuple[Pair, Segmentation]]:
     """The same for frames that go by their pairs."""
     by_name = {pair.name: pair for pair in pairs}
     named = ((pair.name, one) for pair, one in found)
-    followed = tracked(named, by_name, reader, lambda name, one: correct(by_name[name], one))
+    followed = tracked(named, by_name, reader, lambda name, one: correct(by_name[name], one), runs)
     return ((by_name[name], one) for name, one in followed)
 
 
