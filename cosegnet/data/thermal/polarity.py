@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -18,7 +19,7 @@ from cosegnet.method.ops.imaging import fit_shape, resize
 
 logger = logging.getLogger(__name__)
 
-_FRAMES = 16
+_FRAMES, _FEW = 16, 5
 _SURE = 0.9
 # To turn a frame over, its people must cover this share of it, and this many times what they did.
 _LEAST_EVIDENCE, _CLEARLY_MORE = 0.0005, 3.0
@@ -44,13 +45,22 @@ def estimate_polarity[T](
     frames, profile = spread(frames, _FRAMES), replace(profile, is_settled=True)
     opposite = replace(profile, black_hot=not profile.black_hot)
 
-    def evidence(way: CameraProfile) -> float:
-        total = 0.0
-        for frame in frames:
-            with suppress(UnreadableFileError):  # named when its turn comes
-                total += _warm_people(*look(frame, way))
-        return total / len(frames)
+    @cache
+    def warm(index: int, is_opposite: bool) -> float:
+        with suppress(UnreadableFileError):  # named when its turn comes
+            return _warm_people(*look(frames[index], opposite if is_opposite else profile))
+        return 0.0
 
+    def evidence(way: CameraProfile) -> float:
+        return sum(warm(index, way is opposite) for index in range(len(frames))) / len(frames)
+
+    # A teacher takes a second for each look, so a few frames settle what is plain.
+    few = spread(range(len(frames)), _FEW) if len(frames) == _FRAMES else []
+    if sum(warm(index, False) >= _LEAST_EVIDENCE for index in few) > _FEW / 2 and all(
+        _CLEARLY_MORE * warm(index, True) <= max(warm(index, False), _LEAST_EVIDENCE)
+        for index in few
+    ):
+        return profile
     if (against := evidence(opposite)) < _LEAST_EVIDENCE:
         return profile
     support, name = evidence(profile), "black" if opposite.black_hot else "white"
