@@ -17,6 +17,7 @@ checkpoint: null # the model that evaluate scores, or that train starts from
 calibration: null # a calibVars.yml, in place of the estimated rig or of a scene's own file
 compare_seeds: [background, detector_sam, fcn] # each gets a row of its own with method=compare
 rounds: 4 # times to train and relabel after the seed
+stop_early: true # end after a round that adds nothing, unless the command names rounds
 size: 640 # each view is scaled to this long side; pixel settings below refer to it
 random_seed: 0
 device: auto # for the networks: auto, cpu, cuda or cuda:N

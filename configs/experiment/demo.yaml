@@ -13,6 +13,7 @@ network:
 train: # a short run gains more from many small steps
   steps: 700
   batch_size: 8
+  optimizer: adamw
   lr: 0.002
   trunk_lr: 0.001
   far_share: 0.0 # it need not learn other sites

@@ -12,6 +12,7 @@ defaults:
   - override /train: paper
 
 rounds: 4
+stop_early: false
 size: 640
 data:
   source: vap

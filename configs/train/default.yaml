@@ -1,4 +1,4 @@
-steps: 900 # optimiser steps in each round
+steps: 450 # optimiser steps in each round
 batch_size: 16 # pairs in each pass; a pair gives one crop of each view
 accumulate: 1 # passes in each step
 crop: 96 # pixels
@@ -13,7 +13,7 @@ invert_share: 0.1 # of the thermal crops that are turned black-hot
 degrade_share: 0.25 # of the crops that are blurred and get noise
 foreign_share: 0.15 # of the thermal crops whose ground is the colour view, in grey
 paste_share: 0.7 # of the crops that get people pasted in; 0 also stops the pasting of decoys
-optimizer: adamw # adamw or sgd
+optimizer: muon # muon, adamw or sgd
 lr: 0.004 # for the heads
 trunk_lr: 0.002
 frozen_stride: 4 # a pretrained light trunk is not trained at this stride or finer

@@ -212,7 +212,7 @@ class TrainSettings:
     degrade_share: Share
     foreign_share: Share
     paste_share: Share
-    optimizer: Literal["adamw", "sgd"]
+    optimizer: Literal["muon", "adamw", "sgd"]
     lr: Amount
     trunk_lr: Amount
     frozen_stride: Whole
@@ -331,6 +331,7 @@ class RunSettings(PipelineSettings):
     compare_seeds: list[Literal["background", "detector_sam", "fcn"]]
     overwrite: bool
     rounds: Whole
+    stop_early: bool
     random_seed: Annotated[int, within(0, 2**32 - 1)]
     device: str
     cache_dir: str | None

@@ -76,10 +76,8 @@ def segment_pairs(
             return [pipeline.segment_by(teacher_for(p), frames, kind[0]) for p, frames in batch]
         return pipeline.segment([frames for _, frames in batch], kind[0])
 
-    # Teachers are large, so they work on one pair at a time.
-    threads = 0 if teacher_for else _segmenting_threads(segmenter)
     in_turn = chain.from_iterable(by_recording(pairs).values())
-    found = _stream(segmenter, reader, in_turn, load, segment, threads)
+    found = _stream(segmenter, reader, in_turn, load, segment, segmenting_threads(segmenter))
     for pair, segmentation in _with_progress(found, len(pairs), description, "pair"):
         reasons[segmentation.link.reason] += 1
         yield pair, segmentation
@@ -100,7 +98,7 @@ def segment_images(
     def segment(kind: tuple[int, Hashable], frames: list[Frame]) -> list[LoneSegmentation]:
         return segmenter.pipeline.segment_alone(frames, view, kind[0])
 
-    results = _stream(segmenter, reader, images, load, segment, _segmenting_threads(segmenter))
+    results = _stream(segmenter, reader, images, load, segment, segmenting_threads(segmenter))
     return _with_progress(results, len(images), "predicting", "image")
 
 
@@ -137,7 +135,7 @@ def _stream[Item, Kind: Hashable, Loaded, Output](
         yield from results
 
 
-def _segmenting_threads(segmenter: CoSegmenter) -> int:
+def segmenting_threads(segmenter: CoSegmenter) -> int:
     if segmenter.settings.matcher._target_:  # somebody else's matcher may not expect threads
         return 0
     return 1 if segmenter.pipeline.batch_device else worker_count()

@@ -10,6 +10,7 @@ from cosegnet.results.scoring import Scores
 # Points of `teacher_match`. A later round has trained for longer, so within this it is preferred.
 _NOISE = 3.0
 _FAILED = 25.0
+_LEAST_GAIN = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,19 @@ def kept_round(records: Sequence[RoundRecord]) -> RoundRecord:
         if record.teacher_match is None or record.teacher_match >= best - _NOISE:
             kept, best = record, max(best, record.teacher_match or 0)
     return kept
+
+
+def is_finished(records: Sequence[RoundRecord], rounds: int, stop_early: bool) -> bool:
+    """Whether all `rounds` are done, or with `stop_early`, whether the last one added nothing."""
+    if len(records) > rounds:
+        return True
+    signs = [(one.teacher_match or 0, one.agreement) for one in records[1:]]
+    # Either sign alone is too noisy: the match rests on a few pairs.
+    return (
+        stop_early
+        and len(signs) > 1
+        and all(last < max(before) + _LEAST_GAIN for *before, last in zip(*signs, strict=True))
+    )
 
 
 def failure_note(records: Sequence[RoundRecord]) -> str:

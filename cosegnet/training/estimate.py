@@ -12,9 +12,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from cosegnet.core.settings import RunSettings
 from cosegnet.core.views import VIEWS
-from cosegnet.inference.teachers.detection.teacher import DetectionTeacher
-from cosegnet.inference.teachers.detection.timeline import Around
-from cosegnet.inference.teachers.teacher import Teacher, TeacherForPair
+from cosegnet.inference.teachers.teacher import TeacherForPair
 from cosegnet.method.network.model import CoSegNet
 from cosegnet.training.fit.averaging import AveragedModel
 from cosegnet.training.loop import OuterLoop
@@ -24,11 +22,6 @@ _BYTES_A_PIXEL = 0.7
 _SAMPLE_BYTES_A_PIXEL = 25  # all those of a round
 _SNAPSHOT_IN_MODELS = 4
 _TRIAL_WIDTH, _TRIAL_CROP = 64, 192
-
-
-def _for_one_pair(teacher: Teacher) -> Teacher:
-    """The looks at a pair's neighbours are part of their own cost."""
-    return replace(teacher, around=Around) if isinstance(teacher, DetectionTeacher) else teacher
 
 
 def estimate_run(loop: OuterLoop, rounds_done: int) -> tuple[float, float]:
@@ -46,7 +39,7 @@ def estimate_run(loop: OuterLoop, rounds_done: int) -> tuple[float, float]:
             link = segmenter.rigs.link(pair.paths, timed, loop.reader.profile_of(pair.recording))
             start = time.monotonic()
             if teacher_for:
-                segmenter.pipeline.segment_by(_for_one_pair(teacher_for(pair)), timed, link)
+                segmenter.pipeline.segment_by(teacher_for(pair), timed, link)
             else:
                 segmenter.pipeline.segment([timed], link)
         return time.monotonic() - start
@@ -55,7 +48,7 @@ def estimate_run(loop: OuterLoop, rounds_done: int) -> tuple[float, float]:
     pixels = sum(len(frame.image) * frame.image.shape[1] for frame in second[1])
     size = left * pixels * (len(dataset.train) * _BYTES_A_PIXEL + _SAMPLE_BYTES_A_PIXEL)
     if not rounds_done:
-        seconds += visited * seconds_a_pair(loop.inputs.training_teacher)
+        seconds += visited * seconds_a_pair(loop.inputs.quick_teacher)
     if trainings := min(left, settings.rounds):
         seconds += trainings * visited * seconds_a_pair(None)
         trial = AveragedModel(deepcopy(loop.averaged.student), False, loop.averaged.is_pretrained)

@@ -43,6 +43,7 @@ class Inputs:
     user_labels: UserLabels
     training_teacher: TeacherForPair
     scoring_teacher: TeacherForPair
+    quick_teacher: TeacherForPair  # for trials: it has not studied the footage
 
 
 def gather_inputs(settings: RunSettings, device: torch.device, outputs: Sequence[Path]) -> Inputs:
@@ -78,7 +79,7 @@ def gather_inputs(settings: RunSettings, device: torch.device, outputs: Sequence
     asked = [item.pair for item in scored]
     scoring_teacher = teachers.for_pairs(found.scored_among, scoring_reader, asked=asked)
     if scored:  # any download fails now, not after the first hour
-        scoring_teacher(scored[0].pair)
+        teachers.quick(found.scored_among, scoring_reader)(scored[0].pair)
     cameras = Cameras(shapes.color, shapes.thermal, reader.profile.black_hot, reader.profile.views)
     dataset = replace(found, train=pairs, scored=scored)
     return Inputs(
@@ -90,6 +91,7 @@ def gather_inputs(settings: RunSettings, device: torch.device, outputs: Sequence
         user_labels,
         training_teacher,
         scoring_teacher,
+        teachers.quick(found.train, reader, user_labels),
     )
 
 

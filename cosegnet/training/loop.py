@@ -12,7 +12,7 @@ from cosegnet.fusion.trust import Trust
 from cosegnet.inference.checkpoint import Checkpoint
 from cosegnet.inference.pipeline import Pipeline
 from cosegnet.inference.pretrained import new_segmenter
-from cosegnet.inference.recordings import segment_pairs
+from cosegnet.inference.recordings import segment_pairs, segmenting_threads
 from cosegnet.inference.scored import ScoredFootage
 from cosegnet.inference.segmentation import Segmentation
 from cosegnet.results.counts import timelines
@@ -181,7 +181,8 @@ class OuterLoop:
             set(unseen or pairs),
             self.reader.profile.views,
         )
-        signals = self.world.merged(lambda: relabeller.store_all(found, gallery))
+        threads = segmenting_threads(self.segmenter) if number and can_check else 0
+        signals = self.world.merged(lambda: relabeller.store_all(found, gallery, threads))
         self.world.on_leader(lambda: signals.review.write(folder.round(number).review))
         return signals
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from cosegnet.core.threads import in_order
 from cosegnet.core.views import VIEWS, View, Views, each_view
 from cosegnet.data.io.decoding import write_mask
 from cosegnet.data.pairs import Pair
@@ -24,6 +25,9 @@ from cosegnet.training.labels import (
     votes,
 )
 from cosegnet.training.runs.folder import RunFolder
+
+# The teacher's own labels, those to train on next, and who is who in these.
+type _Labels = tuple[Views[np.ndarray], Views[np.ndarray], Ids]
 
 
 @dataclass
@@ -82,12 +86,19 @@ class Relabeller:
     views: tuple[View, ...] = VIEWS
 
     def store_all(
-        self, found: Iterable[tuple[Pair, Segmentation]], gallery: Gallery | None
+        self, found: Iterable[tuple[Pair, Segmentation]], gallery: Gallery | None, threads: int
     ) -> Signals:
         signals, to = Signals(), self.folder.round(self.number)
-        for pair, segmentation in found:
-            imposed = self.user_labels.imposed(pair, segmentation)
-            teachers, labels, ids = self._labels(pair, imposed)
+
+        def labelled(
+            one: tuple[Pair, Segmentation],
+        ) -> tuple[Pair, Segmentation, Segmentation, _Labels]:
+            imposed = self.user_labels.imposed(*one)
+            return *one, imposed, self._labels(one[0], imposed)
+
+        for pair, segmentation, imposed, (teachers, labels, ids) in in_order(
+            labelled, found, threads
+        ):
             to.labels.write(pair.name, labels)
             to.ids.write(pair.name, ids)
             to.unfused.write(pair.name, segmentation.unfused)
@@ -104,10 +115,7 @@ class Relabeller:
                 gallery.add(pair, imposed, mismatch(*segmentation.unfused_masks))
         return signals
 
-    def _labels(
-        self, pair: Pair, found: Segmentation
-    ) -> tuple[Views[np.ndarray], Views[np.ndarray], Ids]:
-        """The teacher's own labels, those to train on next, and who is who in these."""
+    def _labels(self, pair: Pair, found: Segmentation) -> _Labels:
         if found.given:
             return found.fused, found.fused, found.people.ids
         if self.number == 0:

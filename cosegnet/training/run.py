@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
-from cosegnet.core.config import preset_name
+from cosegnet.core.config import override_key, preset_name
 from cosegnet.core.cost import announce, duration
 from cosegnet.core.errors import InputError
 from cosegnet.core.settings import RunSettings
-from cosegnet.results.rounds import RoundRecord, failure_note, kept_round
+from cosegnet.results.rounds import RoundRecord, failure_note, is_finished, kept_round
 from cosegnet.results.scoring import score_table
 from cosegnet.training.collapse import CollapseError
 from cosegnet.training.distributed import World
@@ -19,6 +19,7 @@ from cosegnet.training.estimate import estimate_run, network_seconds
 from cosegnet.training.inputs import gather_inputs
 from cosegnet.training.labels import LabelStore
 from cosegnet.training.loop import OuterLoop
+from cosegnet.training.preview import write_preview
 from cosegnet.training.runs import resume
 from cosegnet.training.runs.folder import RunFolder
 from cosegnet.training.runs.identity import Identity
@@ -35,6 +36,8 @@ def train(settings: RunSettings, overrides: Sequence[str], world: World) -> list
     if settings.train.batch_size < world.size:
         raise InputError(f"train.batch_size must be at least the {world.size} processes sharing it")
     settings = world.on_leader(lambda: resume.with_earlier_defaults(settings, overrides))
+    if {"rounds", "stop_early"} & {*map(override_key, overrides)} == {"rounds"}:
+        settings = replace(settings, stop_early=False)
     settings, adopted = adopt_checkpoint(settings, overrides)
     named = world.on_leader(lambda: resume.named_folder(settings))
     world.on_leader(lambda: check_tracking(settings))
@@ -56,12 +59,16 @@ def train(settings: RunSettings, overrides: Sequence[str], world: World) -> list
         if not all(world.gather(lambda: folder.config in folder.path.glob("*.yaml"))):
             raise InputError(f"run_dir: {folder.path} must be on storage that all machines share")
         records, _ = world.on_leader(folder.results)
-        _announce(loop, folder, len(records), cost)
+        _announce(loop, folder, records, cost)
+        if not records:
+            world.on_leader(lambda: write_preview(loop, folder.round(0).preview))
         _finish_rounds(loop, folder, records, identity)
     if not world.leads:
         return []
-    kept = kept_round(records).round
-    if kept != settings.rounds:
+    kept, last = kept_round(records).round, records[-1].round
+    if last < settings.rounds:
+        print(f"Round {last} added nothing, so it is the last. rounds={settings.rounds} goes on.")
+    if kept != last:
         print(f"Round {kept} is kept, since later rounds match the teacher less well.")
     if note := failure_note(records):
         print(note)
@@ -106,12 +113,14 @@ def _check_no_outage(loop: OuterLoop, labelled: LabelStore, identity: Identity) 
         )
 
 
-def _announce(loop: OuterLoop, folder: RunFolder, done: int, cost: tuple[float, float]) -> None:
-    if done > loop.settings.rounds:
+def _announce(
+    loop: OuterLoop, folder: RunFolder, records: list[RoundRecord], cost: tuple[float, float]
+) -> None:
+    if is_finished(records, loop.settings.rounds, loop.settings.stop_early):
         logger.info("%s is finished; raise rounds to extend it", folder.path)
         return
-    if done:
-        logger.info("continuing %s at round %d", folder.path, done)
+    if records:
+        logger.info("continuing %s at round %d", folder.path, len(records))
     dataset = loop.inputs.dataset
     work = f"{len(dataset.train)} pairs to train on, {len(dataset.scored)} to score"
     announce(work, *cost, folder.path)
@@ -137,7 +146,8 @@ def _finish_rounds(
     loop.reader, failed = replace(loop.reader, frame_cache=folder.frame_cache), True
     try:
         world.on_leader(lambda: tracker.start(identity.run_id, records))
-        for number in range(len(records), settings.rounds + 1):
+        while not is_finished(records, settings.rounds, settings.stop_early):
+            number = len(records)
             records.append(loop.run_round(folder, number, partial(tracker.log_losses, number)))
             world.on_leader(commit)
         tracker.log_model(kept_round(records).round)

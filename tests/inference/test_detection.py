@@ -8,6 +8,7 @@ import pytest
 from cosegnet.core.config import run_settings
 from cosegnet.core.people import People, sightings
 from cosegnet.core.views import VIEWS, Views
+from cosegnet.inference.teachers.detection.evidence import Weights
 from cosegnet.inference.teachers.detection.teacher import DetectionTeacher
 from cosegnet.method.matching.orientation import as_recorded, turning_matrix
 from cosegnet.method.matching.rig import Rig
@@ -78,8 +79,8 @@ def test_a_turned_thermal_camera_gets_its_own_pixels():
 
 def test_a_look_counts_as_far_as_it_sees_people_in_this_footage():
     def recall(in_color):
-        footage = [(pair(30, 100, in_color), LINK)] * 10
-        return TEACHER.learned_from(footage).weights.recalls["color", False]
+        findings = TEACHER.findings(pair(30, 100, in_color), LINK)
+        return Weights.learn(findings * 10).recalls["color", False]
 
     assert recall(0) > 0.85 and recall(220) < 0.3
 

@@ -1,18 +1,23 @@
+import time
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 import torchvision
+from torch import nn
 
 from cosegnet.core.config import run_settings
 from cosegnet.core.errors import InputError
 from cosegnet.core.hub import model_folder
+from cosegnet.core.threads import in_order
 from cosegnet.core.views import Views
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairs import Pair
 from cosegnet.inference.teachers.background import BackgroundTeacher
-from cosegnet.inference.teachers.cache import CachedModel
+from cosegnet.inference.teachers.cache import CachedModel, in_memory
+from cosegnet.inference.teachers.detection.int8 import has_int8, use_int8
 from cosegnet.inference.teachers.factory import Teachers
 from tests.support import texture
 
@@ -56,6 +61,37 @@ def test_the_cache_goes_by_content_and_survives_damage(tmp_path):
     np.testing.assert_allclose(ask(image), image / 255, atol=1e-4)
     ask(image + 1), ask(image, "other settings")
     assert len(calls) == 4
+
+
+def test_threads_that_ask_the_same_share_one_answer():
+    calls = []
+
+    @in_memory
+    def doubled(number):
+        calls.append(number)
+        time.sleep(0.05)
+        return 2 * number
+
+    assert list(in_order(doubled, [1, 1, 2, 1], workers=4)) == [2, 2, 4, 2]
+    assert sorted(calls) == [1, 2]
+
+
+@pytest.mark.skipif(not has_int8(torch.device("cpu")), reason="needs an x86 processor with AVX2")
+@pytest.mark.parametrize("low", [0, -1, 0.9])  # after a ReLU; signed; and all near the top
+@torch.inference_mode()
+def test_layers_in_8_bits_agree_with_the_plain_ones(low):
+    torch.manual_seed(0)
+    layers = nn.Conv2d(64, 96, 3, 2, 1), nn.Conv2d(96, 8, 1, bias=False), nn.Linear(64, 5)
+    layers[0].weight[0] = 0.05  # the largest sums, which must not overflow
+    fast = deepcopy(plain := nn.ModuleList(layers))
+    use_int8(fast)
+    shapes = (2, 64, 9, 12), (1, 96, 1, 1), (2, 3, 64)
+    for one, other, shape in zip(fast, plain, shapes, strict=True):
+        assert type(one) is not type(other)
+        for maps in (torch.empty(shape).uniform_(low, 1), torch.zeros(shape)):
+            expected = other(maps)
+            error = (one(maps) - expected).norm()
+            assert one(maps).shape == expected.shape and error <= 0.03 * expected.norm()
 
 
 def test_the_fcn_seed_reads_vocs_person_class_from_a_local_file(tmp_path):

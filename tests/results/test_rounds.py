@@ -1,6 +1,6 @@
 import pytest
 
-from cosegnet.results.rounds import RoundRecord, failure_note, kept_round
+from cosegnet.results.rounds import RoundRecord, failure_note, is_finished, kept_round
 from cosegnet.training.runs.folder import RunFolder
 
 
@@ -13,6 +13,24 @@ def records(*matches):
 )
 def test_the_last_round_that_is_not_clearly_worse_is_kept(matches, kept):
     assert kept_round(records(*matches)).round == kept
+
+
+@pytest.mark.parametrize(
+    ("signs", "stops"),
+    [
+        ([(70, 10)], False),  # the seed's agreement is no measure of a model's
+        ([(70, 50), (70.4, 50.4)], True),
+        ([(70, 50), (68, 51)], False),
+        ([(70, 50), (71, 49)], False),
+        ([(70, 50), (60, 55), (69, 54)], True),
+    ],
+)
+def test_a_run_stops_when_neither_sign_beats_its_best(signs, stops):
+    rounds = records()
+    rounds += [RoundRecord(n, 1, a, 90, {}, None, match) for n, (match, a) in enumerate(signs, 1)]
+    assert is_finished(rounds, 4, stop_early=True) == stops
+    assert not is_finished(rounds, 4, stop_early=False)
+    assert is_finished(rounds, len(signs), stop_early=False)
 
 
 def test_only_a_poor_run_is_called_a_failure():

@@ -125,6 +125,19 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(unbroken, tmp_path
     assert_same_run(tmp_path, unbroken)
 
 
+def test_a_run_that_ended_early_is_finished_until_rounds_is_named(
+    unbroken, tmp_path, monkeypatch, capsys
+):
+    run = shutil.copytree(unbroken, tmp_path / "run")
+    assert 1 <= len(list(run.glob("rounds/0/preview/*.jpg"))) <= 4
+    monkeypatch.setattr("cosegnet.results.rounds._LEAST_GAIN", 100)
+    assert demo(run, "rounds=3", "stop_early=true") == 0
+    assert "Round 2 added nothing" in capsys.readouterr().out
+    assert len(RunFolder(run).results()[0]) == 3 and not RunFolder(run).is_cut_short()
+    assert demo(run, "rounds=3") == 0
+    assert len(RunFolder(run).results()[0]) == 4
+
+
 def test_a_run_killed_in_training_repeats_no_saved_pass(unbroken, tmp_path, monkeypatch):
     kill((STEP, 24 + 14), tmp_path, "wandb.mode=offline")
     # 12 of the round's 24 passes were saved, so there is no 13th to do.

@@ -1,8 +1,9 @@
-"""Keeping a teacher's answers on disk, under a digest of everything that they depend on."""
+"""Keeping a teacher's answers: in memory, or on disk under a digest of all that they depend on."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 from zipfile import BadZipFile
 
@@ -15,13 +16,32 @@ from cosegnet.core.views import PersonModel, View
 # Raise this when a cached function's code changes what it returns.
 _VERSION = 4
 _LEVELS = 2**16 - 1
+# While transformers loads a model, it changes parts of torch for all threads.
+_building = Lock()
+
+
+def in_memory[*Inputs, Answer](
+    function: Callable[[*Inputs], Answer], size: int | None = None
+) -> Callable[[*Inputs], Answer]:
+    """`lru_cache`, except that a thread waits for an answer on which another is working."""
+    cached, locks = lru_cache(size)(function), dict[tuple[*Inputs], Lock]()
+
+    def answer(*inputs: *Inputs) -> Answer:
+        with locks.setdefault(inputs, Lock()):
+            return cached(*inputs)
+
+    return answer
 
 
 def on_disk[**Inputs](
     build: Callable[[], Callable[Inputs, np.ndarray]], fingerprint: str, folder: Path
 ) -> Callable[Inputs, np.ndarray]:
     """The function that `build` gives, which is built only on the first miss."""
-    function = cache(build)
+    built = cache(build)
+
+    def function() -> Callable[Inputs, np.ndarray]:
+        with _building:
+            return built()
 
     def answer(*inputs: Inputs.args, **options: Inputs.kwargs) -> np.ndarray:
         parts: list[Any] = [f"{_VERSION} {fingerprint}", *inputs, *options.values()]

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, partial
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,6 +17,7 @@ from cosegnet.core.devices import pick_device
 from cosegnet.core.errors import InputError
 from cosegnet.core.hub import model_folder
 from cosegnet.core.settings import BackgroundSettings, DetectorSamSettings, FcnSettings, RunSettings
+from cosegnet.core.threads import in_order, worker_count
 from cosegnet.core.views import PersonModel, Views
 from cosegnet.data.io.images import Frame, load_frame
 from cosegnet.data.io.reader import PairReader
@@ -25,7 +27,8 @@ from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.inference.rigs import RigChooser
 from cosegnet.inference.teachers import fcn
 from cosegnet.inference.teachers.background import MIN_FRAMES, BackgroundTeacher
-from cosegnet.inference.teachers.cache import CachedModel, on_disk
+from cosegnet.inference.teachers.cache import CachedModel, in_memory, on_disk
+from cosegnet.inference.teachers.detection.evidence import Finding, Weights
 from cosegnet.inference.teachers.detection.int8 import has_int8
 from cosegnet.inference.teachers.detection.neighbours import Neighbours
 from cosegnet.inference.teachers.detection.teacher import DetectionTeacher
@@ -46,6 +49,8 @@ class Teachers:
         self._folder = cache_folder(run.cache_dir) / "seeds"
         self._rigs = RigChooser.for_run(run)
         self._matcher = SiftFlow(run.matcher)
+        self._workers = worker_count()  # a worker that asks would be told only of its own share
+        self._fcn, self._detection = in_memory(self._new_fcn), in_memory(self._new_detection)
 
     def for_pairs(
         self,
@@ -62,6 +67,13 @@ class Teachers:
             automatic = Neighbours(detection, asked or pairs, reader, link).teacher
         return (user_labels or UserLabels()).over(automatic, self._outline)
 
+    def quick(
+        self, pairs: Sequence[Pair], reader: PairReader, user_labels: UserLabels | None = None
+    ) -> TeacherForPair:
+        """The same, with a detector that goes by no other pair than the one it is asked about."""
+        automatic = self._automatic(pairs, reader, learns=False)
+        return (user_labels or UserLabels()).over(automatic, self._outline)
+
     def settled(
         self, pairs: Sequence[Pair], reader: PairReader, user_labels: UserLabels | None = None
     ) -> PairReader:
@@ -70,8 +82,7 @@ class Teachers:
 
         @cache
         def teacher(black_hot: bool) -> TeacherForPair:
-            automatic = self._automatic(pairs, reader.with_polarity(black_hot), learns=False)
-            return (user_labels or UserLabels()).over(automatic, self._outline)
+            return self.quick(pairs, reader.with_polarity(black_hot), user_labels)
 
         def look(pair: Pair, way: CameraProfile) -> tuple[np.ndarray, PersonModel]:
             image = load_frame(pair.paths.thermal, "thermal", reader.size, way).image
@@ -83,20 +94,22 @@ class Teachers:
         def orientation(pair: Pair) -> int:
             return reader.profile_of(pair.recording).orientation
 
-        @cache
+        def findings(read: tuple[Pair, Views[Frame]]) -> list[Finding]:
+            images = read[1].map(lambda frame: frame.image)
+            return self._detection().findings(images, self._link(reader, *read))
+
+        @in_memory
         def detection() -> DetectionTeacher:
             some = spread(pairs, _PAIRS_TO_LEARN_FROM) if learns else []
-            sample = reader.readable(tqdm(some, "weighing the looks", delay=5, leave=False))
-            return self._detection.learned_from(
-                (frames.map(lambda frame: frame.image), self._link(reader, pair, frames))
-                for pair, frames in sample
-            )
+            found = in_order(findings, reader.readable(some), self._workers)
+            shown = tqdm(found, "weighing the looks", len(some), delay=5, leave=False)
+            return replace(self._detection(), weights=Weights.learn(chain.from_iterable(shown)))
 
         match self._settings:
             case BackgroundSettings() as settings:
                 return self._backgrounds(settings, pairs, reader)
             case FcnSettings():
-                return lambda pair: PixelTeacher(self._fcn, orientation(pair))
+                return lambda pair: PixelTeacher(self._fcn(), orientation(pair))
             case _:
                 return lambda pair: replace(detection(), orientation=orientation(pair))
 
@@ -114,7 +127,7 @@ class Teachers:
                     f"{len(recording)} from {file_of(recording[0].paths.color).parent}"
                 )
 
-        @lru_cache(maxsize=1)
+        @partial(in_memory, size=2)
         def background(recording: str) -> Teacher:
             frames = reader.sample(recordings[recording], settings.frames)
             images = (image for frame in frames for image in frame)
@@ -126,19 +139,17 @@ class Teachers:
 
     def _outline(self, image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         if isinstance(self._settings, DetectorSamSettings):
-            return self._detection.outline_boxes(image, boxes)
+            return self._detection().outline_boxes(image, boxes)
         return grabcut_outlines(image, boxes)
 
-    @cached_property
-    def _fcn(self) -> PersonModel:
+    def _new_fcn(self) -> PersonModel:
         settings = self._settings
         assert isinstance(settings, FcnSettings)
         weights = fcn.weights_file(settings)
         build = partial(fcn.FcnTeacher, settings.architecture, weights, self._device)
         return CachedModel(build, digest([settings.architecture, weights]), self._folder)
 
-    @cached_property
-    def _detection(self) -> DetectionTeacher:
+    def _new_detection(self) -> DetectionTeacher:
         settings = self._settings
         assert isinstance(settings, DetectorSamSettings)
         detector, segmenter = model_folder(settings.detector), model_folder(settings.segmenter)

@@ -14,6 +14,7 @@ from cosegnet.training.collapse import diverged
 from cosegnet.training.fit.averaging import PASSES_AN_UPDATE, AveragedModel
 from cosegnet.training.fit.crops import Crops
 from cosegnet.training.fit.losses import Total, box_loss, segmentation_loss
+from cosegnet.training.fit.muon import Muon
 from cosegnet.training.runs.snapshot import Progress
 
 
@@ -68,7 +69,8 @@ class RoundModule(lightning.LightningModule):
             )
         else:
             betas = (settings.momentum, 0.999)
-            optimizer = torch.optim.AdamW(
+            kind = Muon if settings.optimizer == "muon" else torch.optim.AdamW
+            optimizer = kind(
                 parameters, settings.lr, betas, weight_decay=settings.weight_decay, fused=True
             )
         if self.done.optimizer:

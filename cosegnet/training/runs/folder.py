@@ -22,7 +22,7 @@ from cosegnet.core.folders import JobFolder
 from cosegnet.core.ledger import RECORDS, Ledger, remove_empty
 from cosegnet.results.counts import Timeline
 from cosegnet.results.report import report_page
-from cosegnet.results.rounds import RoundDetails, RoundRecord, kept_round
+from cosegnet.results.rounds import RoundDetails, RoundRecord, is_finished, kept_round
 from cosegnet.results.samples import Sample
 from cosegnet.training.labels import IdStore, LabelStore
 
@@ -42,6 +42,7 @@ class RoundFolder:
         self.ids = IdStore(path / "ids")
         self.unfused = LabelStore(path / "unfused")  # each view's own probabilities
         self.masks, self.overlays = path / "masks", path / "overlays"
+        self.preview = path / "preview"
         self.review, self._counts = path / "review.csv", path / "counts.json"
 
     def write_details(self, details: RoundDetails) -> None:
@@ -129,7 +130,10 @@ class RunFolder(JobFolder):
 
     def is_cut_short(self) -> bool:
         records, _ = self.results()
-        is_short = len(records) <= self.stored_settings().get("rounds", -1)
+        stored = self.stored_settings()
+        is_short = not is_finished(
+            records, stored.get("rounds", -1), stored.get("stop_early", False)
+        )
         return is_short or not self._is_published(records)
 
     def commit(self, records: list[RoundRecord], skipped: list[str]) -> None:

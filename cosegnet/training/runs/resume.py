@@ -21,7 +21,7 @@ _DEFAULT_PARENT = Path("runs")
 # They do not change what a round gives.
 _FREE_KEYS = (
     *("run_dir", "overwrite", "rounds", "device", "cache_dir", "wandb", "train.workers"),
-    *("baseline", "compare_seeds"),
+    *("baseline", "compare_seeds", "stop_early"),
 )
 # What they lead to is compared instead.
 _PATH_KEYS = (
@@ -40,8 +40,9 @@ _CHANGED_DEFAULTS = {
     **dict.fromkeys(
         ("train.invert_share", "train.degrade_share", "train.foreign_share", "train.far_share"), 0
     ),
+    **dict.fromkeys(("train.steps", "train.optimizer")),
     **dict.fromkeys(("fusion.trust", "crf.threshold", "crf.min_peak")),
-    **dict.fromkeys(("network.instances", "seed.time", "seed.int8"), False),
+    **dict.fromkeys(("network.instances", "seed.time", "seed.int8", "stop_early"), False),
     "crf.large_threshold": 0.05,
 }
 

@@ -14,6 +14,7 @@ from cosegnet.inference.teachers.detection.candidates import LOOKS, Candidate, L
 
 # A look, and whether it is too dark around the person for it.
 type Condition = tuple[Look, bool]
+type Finding = tuple[Candidate, list[Condition]]
 
 _USUAL_RECALL: dict[Condition, float] = {
     ("inverted", False): 0.85,
@@ -34,7 +35,7 @@ class Weights:
     recalls: Mapping[Condition, float] = field(default_factory=_USUAL_RECALL.copy)
 
     @classmethod
-    def learn(cls, candidates: Iterable[tuple[Candidate, list[Condition]]]) -> Weights:
+    def learn(cls, candidates: Iterable[Finding]) -> Weights:
         """Each look's recall is its share of the people of whom another look is sure."""
         seen: dict[Condition, list[bool]] = {condition: [] for condition in _USUAL_RECALL}
         for candidate, conditions in candidates:

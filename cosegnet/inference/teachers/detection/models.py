@@ -54,7 +54,9 @@ class Detector:
 class Sam:
     """SAM or SAM 2 (Kirillov et al. 2023; Ravi et al. 2024), prompted with boxes."""
 
-    def __init__(self, folder: Path, name: str, size: int, device: torch.device, int8: bool) -> None:
+    def __init__(
+        self, folder: Path, name: str, size: int, device: torch.device, int8: bool
+    ) -> None:
         config = _load(transformers.AutoConfig, folder)
         if config.model_type not in ("sam", "sam2", "sam2_video"):
             raise InputError(f"seed.segmenter: {name} is not a SAM or SAM 2 model")

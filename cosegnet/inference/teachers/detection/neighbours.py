@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from cosegnet.data.io.images import Frame
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairs import Pair, spread
 from cosegnet.data.sequences import sequences
+from cosegnet.inference.teachers.cache import in_memory
 from cosegnet.inference.teachers.detection.teacher import DetectionTeacher
 from cosegnet.inference.teachers.detection.timeline import REACH, Around, Notes
 from cosegnet.method.matching.orientation import upright
@@ -32,28 +32,29 @@ class Neighbours:
         link: Callable[[Pair, Views[Frame]], Link],
     ) -> None:
         self._teacher_for, self._pairs, self._reader, self._link = teacher_for, pairs, reader, link
-        self._notes = cache(self._take_notes)
-        self._backgrounds = lru_cache(maxsize=2)(self._read_backgrounds)
+        self._notes = in_memory(self._take_notes)
+        self._places = in_memory(self._find_places)
+        self._backgrounds = in_memory(self._read_backgrounds, 2)
 
     def teacher(self, pair: Pair) -> DetectionTeacher:
         """The pair's teacher, who looks at its neighbours when first asked for seeds."""
         return replace(self._teacher_for(pair), around=lambda: self._around(pair))
 
-    @cached_property
-    def _places(self) -> dict[Pair, tuple[list[Pair], int]]:
+    def _find_places(self) -> dict[Pair, tuple[list[Pair], int]]:
         runs = sequences(self._pairs, self._reader)
         return {pair: (run, index) for run in runs for index, pair in enumerate(run)}
 
     def _around(self, pair: Pair) -> Around:
-        if pair not in self._places:
+        if pair not in self._places():
             return Around()
-        run, index = self._places[pair]
+        run, index = self._places()[pair]
+        # The farthest first, since the threads of earlier pairs are at work on the nearer ones.
+        after = [self._notes(one) for one in run[index + 1 : index + 1 + REACH][::-1]]
         before = [self._notes(one) for one in run[max(index - REACH, 0) : index]]
-        after = [self._notes(one) for one in run[index + 1 : index + 1 + REACH]]
-        return replace(self._alone(pair), before=before[::-1], after=after)
+        return replace(self._alone(pair), before=before[::-1], after=after[::-1])
 
     def _alone(self, pair: Pair) -> Around:
-        run, index = self._places[pair]
+        run, index = self._places()[pair]
         start = max(min(index // _STRETCH * _STRETCH, len(run) - _STRETCH), 0)
         return Around(
             backgrounds=self._backgrounds(*spread(run[start : start + _STRETCH], _SAMPLES))

@@ -1,6 +1,6 @@
 """The default teacher: it gathers candidates from all the looks, has them judged, and outlines."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from cosegnet.inference.teachers.detection.candidates import (
     Candidate,
     link_detections,
 )
-from cosegnet.inference.teachers.detection.evidence import Weights
+from cosegnet.inference.teachers.detection.evidence import Finding, Weights
 from cosegnet.inference.teachers.detection.judging import Verdict, judge
 from cosegnet.inference.teachers.detection.looks import (
     Detect,
@@ -46,11 +46,10 @@ class DetectionTeacher:
     orientation: int = 0  # of a thermal image that comes without its pair
     around: Callable[[], Around] = Around  # the pair's neighbours in time
 
-    def learned_from(self, pairs: Iterable[tuple[Views[np.ndarray], Link]]) -> DetectionTeacher:
-        """With the weights that suit this footage."""
-        scenes = (scene for pair in pairs for scene in self._scenes(*pair))
-        seen = ((c, scene.conditions(c)) for scene in scenes for c in self._candidates(scene))
-        return replace(self, weights=Weights.learn(seen))
+    def findings(self, images: Views[np.ndarray], link: Link) -> list[Finding]:
+        """What a pair adds to the `Weights` that suit its footage."""
+        scenes = self._scenes(images, link)
+        return [(c, scene.conditions(c)) for scene in scenes for c in self._candidates(scene)]
 
     def seeds(
         self, images: Views[np.ndarray], link: Link, finds: People | None = None
