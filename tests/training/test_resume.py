@@ -69,11 +69,23 @@ def interrupt():
     raise KeyboardInterrupt
 
 
+def keep_every_round(patch):
+    """After so few steps, chance decides which round is better, and one death needs the last."""
+    patch.setattr("cosegnet.results.rounds._NOISE", 100)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def every_round_kept():
+    with pytest.MonkeyPatch.context() as patch:
+        keep_every_round(patch)
+        yield
+
+
 def killed_demo(death, run, environment, overrides):
     os.environ.update(environment)
     os.environ.pop("WANDB_SERVICE", None)  # the test's own, which would outlive this process
     snapshot._SECONDS_APART, snapshot._MOST_TIME_SAVING = 0, float("inf")
-    patch = pytest.MonkeyPatch()
+    keep_every_round(patch := pytest.MonkeyPatch())
     if death != DEATHS[0]:  # that one shows that each process finds the same rig
         search_once(patch)
     replace_call(patch, *death, lambda: signal.raise_signal(signal.SIGKILL))
