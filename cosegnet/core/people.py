@@ -1,13 +1,13 @@
 """The records for people, which labels, results, exports and corrections share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
-from cosegnet.core.arrays import Shape
+from cosegnet.core.arrays import Shape, Window
 from cosegnet.core.views import VIEWS, View
 
 
@@ -19,8 +19,13 @@ class Sighting:
     in_box: np.ndarray = field(repr=False)  # bool (height, width): the mask, cut to the box
     shape: Shape  # of the image
 
+    @classmethod
+    def filling(cls, shape: Shape) -> Sighting:
+        """The whole image, to take a `part` of."""
+        return cls((0, 0, shape[1], shape[0]), np.broadcast_to(True, shape), shape)
+
     @property
-    def window(self) -> tuple[slice, slice]:
+    def window(self) -> Window:
         x, y, width, height = self.box
         return slice(y, y + height), slice(x, x + width)
 
@@ -31,7 +36,7 @@ class Sighting:
         mask[self.window] = self.in_box
         return mask
 
-    @property
+    @cached_property
     def area(self) -> int:
         return int(np.count_nonzero(self.in_box))
 
@@ -42,12 +47,53 @@ class Sighting:
         box = self.box[0] + x, self.box[1] + y, width, height
         return Sighting(box, mask[y : y + height, x : x + width], self.shape) if width else None
 
-    def joined(self, other: Sighting) -> Sighting:
-        if other is self:
+    def split(self, ids: np.ndarray) -> dict[int, Sighting]:
+        """By id, the parts that an id map of the box's size names. It is 0 outside the mask."""
+        return {id: one.moved(*self.box[:2], self.shape) for id, one in sightings(ids).items()}
+
+    def moved(self, right: int, down: int, shape: Shape) -> Sighting:
+        """From a window's pixels to those of the image of `shape` that it was cut from."""
+        x, y, width, height = self.box
+        return Sighting((x + right, y + down, width, height), self.in_box, shape)
+
+    def joined(self, *others: Sighting) -> Sighting:
+        if all(other is self for other in others):
             return self
-        whole = Sighting((0, 0, self.shape[1], self.shape[0]), self.mask, self.shape)
-        whole.in_box[other.window] |= other.in_box
-        return whole.part(whole.in_box) or self
+        parts = self, *others
+        top, left = (min(one.window[axis].start for one in parts) for axis in (0, 1))
+        bottom, right = (max(one.window[axis].stop for one in parts) for axis in (0, 1))
+        mask = np.zeros((bottom - top, right - left), bool)
+        for one in parts:
+            mask[one.moved(-left, -top, mask.shape).window] |= one.in_box
+        return Sighting((left, top, right - left, bottom - top), mask, self.shape)
+
+
+class IdMaps(Mapping[View, np.ndarray]):
+    """Id maps that are drawn from sightings when they are first read, which few callers need.
+
+    The sightings of a view do not overlap, and their boxes are tight.
+    """
+
+    def __init__(
+        self, seen: Mapping[View, Mapping[int, Sighting]], shapes: Mapping[View, Shape]
+    ) -> None:
+        self.seen = {view: dict(sorted(found.items())) for view, found in seen.items()}
+        self.shapes = shapes
+        self._drawn: dict[View, np.ndarray] = {}
+
+    def __getitem__(self, view: View) -> np.ndarray:
+        if view not in self._drawn:
+            self._drawn[view] = id_map(self.seen[view], self.shapes[view])
+        return self._drawn[view]
+
+    def __contains__(self, view: object) -> bool:
+        return view in self.seen
+
+    def __iter__(self) -> Iterator[View]:
+        return iter(self.seen)
+
+    def __len__(self) -> int:
+        return len(self.seen)
 
 
 @dataclass(frozen=True)
@@ -83,15 +129,30 @@ class People:
     def shown_ids(self, view: View) -> np.ndarray:
         return self.ids[view] if self.tracks is None else np.r_[0, self.tracks][self.ids[view]]
 
+    @property
+    def shapes(self) -> Mapping[View, Shape]:
+        if isinstance(self.ids, IdMaps):
+            return self.ids.shapes
+        return {view: ids.shape for view, ids in self.ids.items()}
+
+    def sightings(self, view: View) -> Mapping[int, Sighting]:
+        """In the order of the map's ids."""
+        return self.ids.seen[view] if isinstance(self.ids, IdMaps) else sightings(self.ids[view])
+
     def mask(self, view: View) -> np.ndarray:
-        return self.ids[view] > 0
+        if not isinstance(self.ids, IdMaps):
+            return self.ids[view] > 0
+        mask = np.zeros(self.shapes[view], bool)
+        for one in self.sightings(view).values():
+            mask[one.window] |= one.in_box
+        return mask
 
     def seen_by(self, view: View) -> People:
-        return replace(self, ids={view: self.ids[view]})
+        return replace(self, ids=IdMaps({view: self.sightings(view)}, {view: self.shapes[view]}))
 
     def listed(self) -> list[Person]:
         """In the order of the maps' ids."""
-        seen = {view: sightings(ids) for view, ids in self.ids.items()}
+        seen = {view: self.sightings(view) for view in self.ids}
         return [
             Person(self.shown_id(id), score, *(seen.get(view, {}).get(id) for view in VIEWS))
             for id, score in enumerate(self.scores.tolist(), 1)
@@ -101,16 +162,29 @@ class People:
 
 def sightings(ids: np.ndarray) -> dict[int, Sighting]:
     """By id, for each id in the map."""
-    found: dict[int, Sighting] = {}
-    # People seldom fill the image, and finding where they are is far quicker than searching it.
-    ys, xs = (np.flatnonzero(ids.max(axis=axis, initial=0)) for axis in (1, 0))
-    if not len(ys):
-        return found
-    top, left = int(ys[0]), int(xs[0])
-    part = ids[top : ys[-1] + 1, left : xs[-1] + 1]
-    for id, window in enumerate(ndimage.find_objects(part), 1):
-        if window:
-            in_box = part[window] == id
-            box = left + window[1].start, top + window[0].start, in_box.shape[1], len(in_box)
-            found[id] = Sighting(box, in_box, ids.shape)
-    return found
+    # A map has far fewer runs of one id along its rows than it has pixels.
+    is_start = np.ones(ids.shape, bool)
+    np.not_equal(ids[:, 1:], ids[:, :-1], out=is_start[:, 1:])
+    starts = np.flatnonzero(is_start)
+    ys, xs = np.divmod(starts, ids.shape[1])
+    values = ids[ys, xs]
+    if not len(runs := np.flatnonzero(values > 0)):
+        return {}
+    runs = runs[values[runs].argsort(stable=True)]
+    ends = xs[runs] + np.append(starts, ids.size)[runs + 1] - starts[runs]
+    values, ys, xs = values[runs], ys[runs], xs[runs]
+    firsts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+    lows = (np.minimum.reduceat(one, firsts).tolist() for one in (xs, ys))
+    highs = (np.maximum.reduceat(one, firsts).tolist() for one in (ends, ys + 1))
+    return {
+        int(id): Sighting((x, y, right - x, bottom - y), ids[y:bottom, x:right] == id, ids.shape)
+        for id, x, y, right, bottom in zip(values[firsts].tolist(), *lows, *highs, strict=True)
+    }
+
+
+def id_map(seen: Mapping[int, Sighting], shape: Shape) -> np.ndarray:
+    """The reverse of `sightings`."""
+    ids = np.zeros(shape, np.int32)
+    for id, one in seen.items():
+        np.copyto(ids[one.window], id, where=one.in_box)
+    return ids

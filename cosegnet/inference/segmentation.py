@@ -1,21 +1,24 @@
 """What the pipeline gives, at the working size and at each camera's own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from cosegnet.core.arrays import Shape
 from cosegnet.core.lazy import LazyField
-from cosegnet.core.people import People, Person
+from cosegnet.core.people import IdMaps, People, Person, Sighting
 from cosegnet.core.views import VIEWS, View, Views, each_view
 from cosegnet.data.io.images import Frame
 from cosegnet.method.matching.rig_choice import Link
 from cosegnet.method.matching.warping import on_grid_of, rescale_flow
 from cosegnet.method.ops.imaging import resize
-from cosegnet.method.people.id_maps import LEAST_AREA, least_area, resize_ids, without_specks
+from cosegnet.method.people.id_maps import LEAST_AREA, large_parts, least_area, resize_people
+
+_OVER_A_HALF = np.nextafter(np.float32(0.5), np.float32(1))
 
 
 @dataclass(frozen=True)
@@ -53,20 +56,16 @@ class LoneSegmentation:
     @cached_property
     def full_people(self) -> People:
         return self.given or _at_full_size(
-            self.people, lambda _: self.frame.full_shape, lambda _: self._resized
+            self.people, lambda _: self.frame.full_shape, lambda _: self.probability
         )
 
     def result(self) -> Result:
         mask = partial(self.full_people.mask, self.view)
         arrays: dict[str, Any] = {
             f"{self.view}_mask": mask(),
-            f"{self.view}_probability": lambda: only_within(mask(), self._resized),
+            f"{self.view}_probability": lambda: _full_probability(self, mask(), self.probability),
         }
         return Result(**arrays, people=self.full_people.listed())
-
-    @cached_property
-    def _resized(self) -> np.ndarray:
-        return full_size(self.probability, self.frame.full_shape)
 
 
 @dataclass(frozen=True)
@@ -88,14 +87,14 @@ class Segmentation:
     @cached_property
     def full_people(self) -> People:
         return self.given or _at_full_size(
-            self.people, lambda view: self.frames[view].full_shape, lambda view: self._resized[view]
+            self.people, lambda view: self.frames[view].full_shape, lambda view: self.fused[view]
         )
 
     def full_mask(self, view: View) -> np.ndarray:
         return self.full_people.mask(view)
 
     def full_probability(self, view: View) -> np.ndarray:
-        return only_within(self.full_mask(view), self._resized[view])
+        return _full_probability(self, self.full_mask(view), self.fused[view])
 
     def full_flow(self, view: View) -> np.ndarray:
         own, other = self.frames[view], self.frames.opposite(view)
@@ -117,10 +116,6 @@ class Segmentation:
         lazy = [partial(make, view) for make in makers for view in VIEWS]
         return Result(*each_view(self.full_mask), *lazy, people=self.full_people.listed())  # type: ignore[misc]
 
-    @cached_property
-    def _resized(self) -> Views[np.ndarray]:
-        return each_view(lambda view: full_size(self.fused[view], self.frames[view].full_shape))
-
 
 def full_size(probability: np.ndarray, shape: Shape) -> np.ndarray:
     resized = resize(probability.astype(np.float32), shape)
@@ -133,16 +128,26 @@ def only_within(mask: np.ndarray, probability: np.ndarray) -> np.ndarray:
     return probability * ~is_dropped if is_dropped.any() else probability
 
 
+def _full_probability(
+    found: Segmentation | LoneSegmentation, mask: np.ndarray, probability: np.ndarray
+) -> np.ndarray:
+    resized = full_size(probability, mask.shape)
+    if mask.shape != probability.shape and not found.given:
+        # The mask was resized in windows, where a value at a half may round the other way.
+        np.maximum(resized, _OVER_A_HALF, out=resized, where=mask)
+    return only_within(mask, resized)
+
+
 def _at_full_size(
     people: People, shape_of: Callable[[View], Shape], probability_of: Callable[[View], np.ndarray]
 ) -> People:
-    def resized(view: View) -> np.ndarray:
-        ids = working = people.ids[view]
-        if working.shape != (shape := shape_of(view)):
-            if not working.any():
-                return np.zeros(shape, working.dtype)
-            ids = resize_ids(working, shape, probability_of(view) > 0.5)
-        is_checked = least_area(working.shape) * ids.size >= LEAST_AREA * working.size
-        return ids if is_checked else without_specks(ids)
+    shapes = {view: shape_of(view) for view in people.ids}
 
-    return replace(people, ids={view: resized(view) for view in people.ids})
+    def resized(view: View) -> Mapping[int, Sighting]:
+        seen, working, full = people.sightings(view), people.shapes[view], shapes[view]
+        if seen and working != full:
+            seen = resize_people(seen, probability_of(view), full)
+        is_checked = least_area(working) * prod(full) >= LEAST_AREA * prod(working)
+        return seen if is_checked else large_parts(seen)
+
+    return replace(people, ids=IdMaps({view: resized(view) for view in shapes}, shapes))

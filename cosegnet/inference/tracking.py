@@ -10,13 +10,14 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from cosegnet.core.arrays import Shape
-from cosegnet.core.people import People
-from cosegnet.core.views import VIEWS, each_view
+from cosegnet.core.lazy import LazyViews
+from cosegnet.core.people import IdMaps, People, Sighting
+from cosegnet.core.views import VIEWS, View, each_view
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairs import Pair, recording_of
 from cosegnet.data.sequences import seconds_of, sequences
 from cosegnet.inference.segmentation import LoneSegmentation, Segmentation, only_within
-from cosegnet.method.people.id_maps import LEAST_AREA, least_area, without_specks
+from cosegnet.method.people.id_maps import LEAST_AREA, large_parts, least_area
 from cosegnet.method.tracking.smoother import Observation, Smoother
 
 _FILLED = 0.9  # the probability of pixels that only the track vouches for
@@ -101,22 +102,25 @@ def _observed(found: Segmentation | LoneSegmentation, seconds: float | None) -> 
     else:
         frames = {view: found.frames[view] for view in VIEWS}
         guesses = {view: found.unfused[view] for view in VIEWS}
-    ids = {view: _large_enough(found.people.ids[view], frames[view].full_shape) for view in frames}
+    seen = {view: _large_enough(found.people, view, frames[view].full_shape) for view in frames}
+    people = replace(found.people, ids=IdMaps(seen, found.people.shapes))
     images = {view: frame.image for view, frame in frames.items()}
-    return Observation(images, guesses, replace(found.people, ids=ids), seconds)
+    return Observation(images, guesses, people, seconds)
 
 
-def _large_enough(ids: np.ndarray, full_shape: Shape) -> np.ndarray:
+def _large_enough(people: People, view: View, full_shape: Shape) -> Mapping[int, Sighting]:
     """Specks that no result shows would use up ids, and make a video pass for stills."""
-    least = LEAST_AREA * ids.size / prod(full_shape)
-    return without_specks(ids, least) if least > least_area(ids.shape) else ids
+    seen, shape = people.sightings(view), people.shapes[view]
+    least = LEAST_AREA * prod(shape) / prod(full_shape)
+    return large_parts(seen, least) if least > least_area(shape) else seen
 
 
 def _with_people[S: (Segmentation, LoneSegmentation)](found: S, people: People) -> S:
     def within(mask: np.ndarray, probability: np.ndarray) -> np.ndarray:
         is_new = mask > (probability > 0.5)
         if is_new.any():
-            probability = np.where(is_new, np.float32(_FILLED), probability)
+            probability = probability.copy()
+            probability[is_new] = _FILLED
         return only_within(mask, probability)
 
     if not len(people.scores) and not len(found.people.scores):  # its stages may never be run
@@ -124,5 +128,6 @@ def _with_people[S: (Segmentation, LoneSegmentation)](found: S, people: People) 
     if isinstance(found, LoneSegmentation):
         probability = within(people.mask(found.view), found.probability)
         return replace(found, probability=probability, people=people)
-    fused = each_view(lambda view: within(people.mask(view), found.fused[view]))
+    before = found.fused
+    fused = LazyViews(lambda: each_view(lambda view: within(people.mask(view), before[view])))
     return replace(found, fused=fused, people=people)

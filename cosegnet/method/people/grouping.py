@@ -6,22 +6,31 @@ to, as shares of the image, and the IoU that this box is expected to have with t
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
 
-from cosegnet.core.arrays import Shape, Window
-from cosegnet.core.people import People, sightings
+from cosegnet.core.arrays import Shape
+from cosegnet.core.people import IdMaps, People, Sighting, id_map
 from cosegnet.core.settings import PeopleSettings
 from cosegnet.core.views import View
-from cosegnet.method.people.boxes import box_iou, extent, linear_part, shared_area, sides
-from cosegnet.method.people.id_maps import least_area, region_ids, spread_ids, without_specks
+from cosegnet.method.people.boxes import box_iou, extent, linear_part
+from cosegnet.method.people.id_maps import (
+    by_id,
+    large_parts,
+    least_area,
+    region_ids,
+    regions_in,
+    shared_out,
+    without_specks,
+)
+from cosegnet.method.people.voting import agreed_boxes, chosen_boxes
 
-_AGREES, _BELONGS = 0.6, 0.15  # IoU of a vote with a person's box
 # Only votes this sure split a region. Scores are low all round after a short training.
 _OF_THE_SUREST = 0.5
 _MOST_VOTES = 2000
-_WITHIN, _SURER = 0.7, 0.1
+_ROW = 256  # OpenCV samples no more than 32,767 points in one row
 
 
 @dataclass(frozen=True)
@@ -29,22 +38,23 @@ class OtherView:
     votes: np.ndarray
     shape: Shape
     flow: np.ndarray  # that leads to it
-    valid_in: Callable[[Window], np.ndarray]
+    valid_in: Callable[[Any], np.ndarray]  # takes an index: two 2-D arrays of rows and columns
 
     def pooled_with(self, own: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Average (N, 5) votes with this view's at the same `places`. The surer counts more."""
-        pixels = places * extent(self.flow.shape)[:2]
-        x, y = pixels.T.astype(int)
-        landings = (pixels + self.flow[y, x]) / extent(self.shape)[:2]
-        columns, rows = (landings.clip(0, 0.9999) * extent(self.votes.shape)[:2]).T.astype(int)
-        theirs = self.votes[rows, columns]
-        reaches = (theirs[:, :4].reshape(-1, 2, 2) - landings[:, None]) * self.shape[1::-1]
-        corners = pixels[:, None] + reaches @ np.linalg.inv(linear_part(self.flow))
-        theirs[:, :4] = np.sort(corners, axis=1).reshape(-1, 4) / extent(self.flow.shape)
-        top, left = y.min(), x.min()
-        valid = self.valid_in(np.s_[top : y.max() + 1, left : x.max() + 1])[y - top, x - left]
-        weight = valid * theirs[:, 4] ** 4
-        return own + (weight / (weight + own[:, 4] ** 4 + 1e-12))[:, None] * (theirs - own)
+        # Each row is one coordinate of all the votes, since NumPy is slow along a short axis.
+        size, their_size = (extent(shape)[:2, None] for shape in (self.flow.shape, self.shape))
+        pixels = np.ascontiguousarray(places.T) * size
+        x, y = pixels.astype(int)
+        landings = (pixels + self.flow[y, x].T) / their_size
+        columns, rows = (landings.clip(0, 0.9999) * extent(self.votes.shape)[:2, None]).astype(int)
+        theirs = self.votes[rows, columns].T.copy()
+        reaches = (theirs[:4].reshape(2, 2, -1) - landings) * their_size
+        corners = pixels + np.linalg.inv(linear_part(self.flow)).T @ reaches
+        theirs[:2], theirs[2:4] = np.minimum(*corners) / size, np.maximum(*corners) / size
+        order = np.arange(len(x) + -len(x) % _ROW).reshape(-1, _ROW) % len(x)
+        weight = self.valid_in((y[order], x[order])).ravel()[: len(x)] * theirs[4] ** 4
+        return own + (weight / (weight + own[:, 4] ** 4 + 1e-12) * (theirs - own.T)).T
 
 
 def regions_as_people(probability: np.ndarray, view: View) -> People:
@@ -65,64 +75,56 @@ def voted_people(
     """People are the boxes on which enough of the mask's cells agree, and the other regions."""
     mask = probability > 0.5
     share = cv2.resize(mask * np.uint8(255), votes.shape[1::-1], interpolation=cv2.INTER_AREA)
-    rows, columns = np.nonzero(share > 64)
+    rows, columns = np.divmod(np.flatnonzero(share > 64), share.shape[1])
+    if not len(rows):
+        return People(IdMaps({view: {}}, {view: mask.shape}), np.zeros(0))
     middles = (np.column_stack([columns, rows]) + 0.5) / extent(share.shape)[:2]
     cast, weights = votes[rows, columns], share[rows, columns] / (255 * share.size)
-    if other and len(cast):
-        cast = other.pooled_with(cast, middles)
+    cast = np.ascontiguousarray(other.pooled_with(cast, middles) if other else cast, float)
     step = 1 + len(cast) // _MOST_VOTES
-    boxes, scores = _agreed_boxes(cast[::step], weights[::step] * step, settings)
-    if not len(cast):
-        return People({view: np.zeros(mask.shape, np.int32)}, scores)
-    cells = np.zeros(share.shape, np.int32)
-    if len(boxes):
-        fits = box_iou(cast[:, None, :4], boxes)
-        slack = 0.1 * np.tile(sides(boxes), 2) + 1 / extent(share.shape)
-        fits[((np.tile(middles, 2)[:, None] - boxes) * [-1, -1, 1, 1] > slack).any(axis=2)] = 0
-        cells[rows, columns] = (fits.argmax(axis=1) + 1) * (fits.max(axis=1) > _BELONGS)
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    window = np.s_[y : y + height, x : x + width]
-    at_cells = np.ix_(
-        *(
-            np.arange(span.start, span.stop) * count // side
-            for span, count, side in zip(window, share.shape, mask.shape, strict=True)
-        )
-    )
-    spread, ids = spread_ids(cells[at_cells], mask[window]), np.zeros(mask.shape, np.int32)
-    indices = np.full(share.shape, len(cast))
-    indices[rows, columns] = range(len(cast))
-    padded, at_pixels = np.vstack([cast, np.zeros(5)]), indices[at_cells]
-    for region in sightings(region_ids(mask[window] & (spread == 0))).values():
-        own = padded[at_pixels[region.window][region.in_box]]
-        if (vote := own[own[:, 4].argmax()])[4] < settings.min_score:
+    least = max(settings.min_score, _OF_THE_SUREST * cast[::step, 4].max())
+    limits = float(least), float(settings.overlap), float(settings.support)
+    boxes = agreed_boxes(cast[::step].copy(), weights[::step] * step, *limits)
+    cells, indices = np.zeros(share.shape, np.int32), np.full(share.shape, -1, np.int32)
+    cells[rows, columns] = chosen_boxes(cast, middles, boxes, 1 / extent(share.shape))
+    indices[rows, columns] = np.arange(len(cast))
+    regions = regions_in(mask)
+    pieces = [shared_out(region, _at_pixels(cells, region)) for region in regions]
+    for region, piece in zip(regions, pieces, strict=True):
+        if piece:
+            continue
+        own = _at_pixels(indices, region)[region.in_box]
+        own = own[own >= 0]
+        vote = cast[own[cast[own, 4].argmax()]] if len(own) else np.zeros(5)
+        if vote[4] < settings.min_score:
             continue
         # A head and a foot with nothing found between them still vote for the same box.
         if (fits := box_iou(boxes, vote)).max(initial=0) <= settings.overlap:
-            boxes, scores = np.vstack([boxes, vote[:4]]), np.append(scores, vote[4])
-            fits = np.append(fits, 1)
-        spread[region.window][region.in_box] = fits.argmax() + 1
-    ids[window] = kept = without_specks(spread, least_area(mask.shape))
-    if not np.array_equal(kept, spread):  # a crumb of one person may lie within another
-        ids[window] = spread_ids(kept, spread > 0)
-    return People({view: ids}, scores)
+            boxes, fits = np.vstack([boxes, vote]), np.append(fits, 1)
+        piece[int(fits.argmax()) + 1] = region
+    seen = _without_crumbs(regions, pieces, mask.shape)
+    return People(IdMaps({view: seen}, {view: mask.shape}), boxes[:, 4].copy())
 
 
-def _agreed_boxes(
-    votes: np.ndarray, areas: np.ndarray, settings: PeopleSettings
-) -> tuple[np.ndarray, np.ndarray]:
-    """Non-maximum suppression in which each box is the mean of the votes that agree with it."""
-    boxes, scores = np.zeros((0, 4)), np.zeros(0)
-    least = max(settings.min_score, _OF_THE_SUREST * votes[:, 4].max(initial=0))
-    while len(votes) and votes[best := votes[:, 4].argmax(), 4] >= least:
-        agrees = box_iou(votes, votes[best]) > _AGREES
-        agrees[best] = True
-        box = np.average(votes[agrees, :4], axis=0, weights=votes[agrees, 4] + 1e-6)
-        score, area = votes[best, 4], shared_area(box, box)
-        taken = agrees | (box_iou(votes, box) > settings.overlap)
-        # A near person's arm or leg may pass for a small person, but a less sure one.
-        is_part = (shared_area(boxes, box) > _WITHIN * area) & (scores > score + _SURER)
-        is_supported = areas[taken].sum() >= settings.support * area
-        if is_supported and not is_part.any():
-            boxes, scores = np.vstack([boxes, box]), np.append(scores, score)
-        votes, areas = votes[~taken], areas[~taken]
-    return boxes, scores
+def _at_pixels(cells: np.ndarray, region: Sighting) -> np.ndarray:
+    """The value of each pixel's cell, in the region's box."""
+    for axis in (1, 0):
+        pixels = np.arange(region.window[axis].start, region.window[axis].stop)
+        cells = cells.take(pixels * cells.shape[axis] // region.shape[axis], axis=axis)
+    return cells
+
+
+def _without_crumbs(
+    regions: list[Sighting], pieces: list[dict[int, Sighting]], shape: Shape
+) -> dict[int, Sighting]:
+    """The people, from each region's pieces. A crumb of one that touches another goes to them."""
+    people = by_id(pieces)
+    kept = large_parts(people, least_area(shape))
+    crumbled = {id for id, one in people.items() if kept.get(id) is not one}
+    if not any(len(piece) > 1 and crumbled & piece.keys() for piece in pieces):
+        return kept
+    seeds = id_map(kept, shape)
+    return by_id(
+        shared_out(region, seeds[region.window]) if crumbled & piece.keys() else piece
+        for region, piece in zip(regions, pieces, strict=True)
+    )

@@ -23,13 +23,16 @@ def parted(
     bins, inside = bins_of(pixels, image.ndim == 3), np.float32(blob.in_box[::step, ::step])
     claims = []
     for trace in traces:
-        shift = centres(trace.expected(time)) - centres(corners(trace.seen.box))
+        shift = trace.expected_centre(time) - centres(corners(trace.seen.box))
         place = (shift + trace.seen.box[:2] - blob.box[:2]) / step
         placing = np.column_stack([np.eye(2) / step, place])
         there = cv2.warpAffine(np.float32(trace.seen.in_box), placing, bins.shape[::-1])
-        there = cv2.GaussianBlur(there, (0, 0), _PLAY * trace.size.max() / step)
+        there = cv2.GaussianBlur(there, (0, 0), _PLAY * trace.length / step)
         fit = np.log(trace.looks[bins] + 0.2 / len(trace.looks)).astype(np.float32) * inside
         claim = np.log(there + 0.003) + cv2.GaussianBlur(fit, (0, 0), 1.5)
         claims.append(cv2.resize(claim, blob.box[2:]))
-    owner = np.argmax(claims, axis=0)
+    owner, best = np.zeros(blob.in_box.shape, np.int16), claims[0]
+    for index, claim in enumerate(claims[1:], 1):  # argmax is slow along a short axis
+        owner[claim > best] = index
+        best = np.maximum(best, claim)
     return [blob.part(owner == index) for index in range(len(traces))]

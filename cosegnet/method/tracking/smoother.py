@@ -7,10 +7,10 @@ from itertools import count
 
 import numpy as np
 
-from cosegnet.core.people import People, Sighting
+from cosegnet.core.people import IdMaps, People, Sighting
 from cosegnet.core.views import View
 from cosegnet.method.people.boxes import centres, corners
-from cosegnet.method.people.id_maps import least_area, without_specks
+from cosegnet.method.people.id_maps import large_parts, least_area
 from cosegnet.method.tracking.association import SURE, continuity
 from cosegnet.method.tracking.filling import Template, filled
 from cosegnet.method.tracking.steadying import steadied
@@ -142,10 +142,8 @@ class Smoother[T]:
             scores[track] = max(scores.get(track, 0), score)
         order = sorted(scores, key=lambda track: -scores[track])
         numbers = {track: number for number, track in enumerate(order, 1)}
-        ids = {view: np.zeros(frame.people.ids[view].shape, np.int32) for view in frame.people.ids}
-        for view, found in shown.items():
-            for track, seen, _ in found:
-                ids[view][seen.window][seen.in_box] = numbers[track]
+        seen = {view: {numbers[t]: one for t, one, _ in found} for view, found in shown.items()}
+        ids = IdMaps({view: seen[view] for view in frame.people.ids}, frame.people.shapes)
         for track in order:
             if track.id is None:
                 track.id = next(self.new_ids)
@@ -157,7 +155,7 @@ class Smoother[T]:
     ) -> tuple[list[tuple[Track, Sighting, float]], set[Track]]:
         """The people to show, and those who were here of late and are not now."""
         before, after = (_nearest(steps, view) for steps in (reversed(self._past), self._ahead))
-        taken = np.zeros(frame.people.ids[view].shape, bool)
+        taken = np.zeros(frame.people.shapes[view], bool)
         found: dict[Track, tuple[Sighting, float]] = {}
         for entry in step.entries:
             if entry.view == view and self._is_real(entry.track.person):
@@ -177,8 +175,8 @@ class Smoother[T]:
                 part, score = found.get(track, (free, last[1].score))
                 found[track] = part.joined(free), score
                 taken[free.window] |= free.in_box
-        kept = ((track, _without_specks(seen), score) for track, (seen, score) in found.items())
-        return [(t, seen, score) for t, seen, score in kept if seen], before.keys() - found.keys()
+        kept = large_parts({t: seen for t, (seen, _) in found.items()}, least_area(taken.shape))
+        return [(t, seen, found[t][1]) for t, seen in kept.items()], before.keys() - found.keys()
 
     def _is_real(self, track: Track) -> bool:
         least = _LEAST_SIGHTINGS_FAST if self._is_fast else _LEAST_SIGHTINGS
@@ -209,7 +207,7 @@ class Smoother[T]:
         trace = track.traces.get(view)  # that view may have shown only a limb of theirs
         if self.lookahead or time - start > _LIVE_COAST or not trace or trace.is_at_edge:
             return None
-        return filled(first.template, centres(trace.expected(time)), image, guess, False)
+        return filled(first.template, np.array(trace.expected_centre(time)), image, guess, False)
 
 
 def _nearest[T](steps: Iterable[_Step[T]], view: View) -> dict[Track, tuple[float, _Entry]]:
@@ -219,7 +217,3 @@ def _nearest[T](steps: Iterable[_Step[T]], view: View) -> dict[Track, tuple[floa
         for track, entry in step.by_person(view).items():
             nearest.setdefault(track, (step.time, entry))
     return nearest
-
-
-def _without_specks(seen: Sighting) -> Sighting | None:
-    return seen.part(without_specks(seen.in_box.astype(int), least_area(seen.shape)) > 0)

@@ -1,12 +1,12 @@
 """Keeping the parts of a person, such as a head above a cool coat, from flickering in a video."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 
 import numpy as np
 
-from cosegnet.core.people import People, Sighting, sightings
+from cosegnet.core.people import IdMaps, People, Sighting
 from cosegnet.core.views import View
-from cosegnet.method.people.id_maps import region_ids
+from cosegnet.method.people.id_maps import by_id, regions_of
 
 
 def steadied(before: People, now: People, after: People) -> People:
@@ -14,29 +14,29 @@ def steadied(before: People, now: People, after: People) -> People:
     if before.tracks is None or now.tracks is None:
         return now
     numbers = {now.shown_id(id): id for id in range(1, len(now.scores) + 1)}
-    maps = {}
-    for view, own in now.ids.items():
-        maps[view] = ids = own.copy()
-        if not own.shape == before.ids[view].shape == after.ids[view].shape:
-            continue
-        for _, parts in _parts(now, view):
-            for part in parts[1:]:
-                if not (_under(part, before, view).any() or _under(part, after, view).any()):
-                    ids[part.window][part.in_box] = 0
-        for id, parts in _parts(before, view):
-            for part in parts if (shown := before.shown_id(id)) in numbers else ():
-                if not ids[part.window][part.in_box].any() and _under(part, after, view).any():
-                    ids[part.window][part.in_box] = numbers[shown]
-    return People(maps, now.scores, now.tracks)
+    seen = {view: _steadied(before, now, after, view, numbers) for view in now.ids}
+    return People(IdMaps(seen, now.shapes), now.scores, now.tracks)
 
 
-def _parts(people: People, view: View) -> Iterator[tuple[int, list[Sighting]]]:
-    """Each id's connected regions, the largest first."""
-    for id, person in sightings(people.ids[view]).items():
-        regions = region_ids(person.in_box)
-        parts = (person.part(regions == label) for label in range(1, regions.max() + 1))
-        yield id, sorted(filter(None, parts), key=lambda part: -part.area)
+def _steadied(
+    before: People, now: People, after: People, view: View, numbers: Mapping[int, int]
+) -> Mapping[int, Sighting]:
+    if not now.shapes[view] == before.shapes[view] == after.shapes[view]:
+        return now.sightings(view)
+    earlier, taken, later = (people.mask(view) for people in (before, now, after))
+    pieces = []
+    for id, person in now.sightings(view).items():
+        for index, part in enumerate(sorted(regions_of(person), key=lambda part: -part.area)):
+            if not index or _touches(part, earlier) or _touches(part, later):
+                pieces.append({id: part})
+            else:
+                taken[part.window] &= ~part.in_box
+    for id, person in before.sightings(view).items():
+        if number := numbers.get(before.shown_id(id)):
+            parts = (part for part in regions_of(person) if not _touches(part, taken))
+            pieces += [{number: part} for part in parts if _touches(part, later)]
+    return by_id(pieces)
 
 
-def _under(part: Sighting, people: People, view: View) -> np.ndarray:
-    return people.ids[view][part.window][part.in_box]
+def _touches(part: Sighting, mask: np.ndarray) -> bool:
+    return bool((mask[part.window] & part.in_box).any())

@@ -6,13 +6,15 @@ import numpy as np
 
 from cosegnet.core.people import Sighting
 from cosegnet.core.views import View
-from cosegnet.method.people.boxes import centres, corners, extent, sides
-from cosegnet.method.tracking.appearance import histogram
 
 _LONGEST_COAST = 25
 _SPEED_GAIN, _SIZE_GAIN, _LOOKS_GAIN = 0.25, 0.3, 0.08
 _PART, _LONGEST_PARTIAL = 0.55, 15
 _EDGE = 0.02  # of the image
+
+# Plain numbers, since NumPy takes far longer over so few.
+type Point = tuple[float, float]
+type Edges = tuple[float, float, float, float]  # left, top, right and bottom
 
 
 @dataclass
@@ -21,39 +23,49 @@ class Trace:
 
     seen: Sighting  # as they were last seen by themselves
     time: float  # of the last sighting
-    centre: np.ndarray
-    size: np.ndarray
+    centre: Point
+    size: Point
     looks: np.ndarray
-    velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    velocity: Point = 0.0, 0.0
     count: int = 1
     partial: int = 0  # the sightings in a row that were much smaller than `seen`
 
     @classmethod
-    def of(cls, seen: Sighting, image: np.ndarray, time: float) -> Trace:
-        box = corners(seen.box)
-        return cls(seen, time, centres(box), sides(box), looks_of(seen, image))
+    def of(cls, seen: Sighting, looks: np.ndarray, time: float) -> Trace:
+        x, y, width, height = seen.box
+        return cls(seen, time, (x + width / 2, y + height / 2), (width, height), looks)
 
-    def expected(self, time: float) -> np.ndarray:
-        """Their box at `time`. One who has left the image is expected back at its edge."""
-        centre = self.centre + self.velocity * min(time - self.time, _LONGEST_COAST)
-        centre = centre.clip(0, extent(self.seen.shape)[:2])
-        return np.hstack([centre - self.size / 2, centre + self.size / 2])
+    @property
+    def length(self) -> float:
+        return max(self.size)
 
-    def update(self, seen: Sighting, image: np.ndarray, time: float, is_crowded: bool) -> None:
+    def expected_centre(self, time: float) -> Point:
+        """One who has left the image is expected back at its edge."""
+        gap, (height, width) = min(time - self.time, _LONGEST_COAST), self.seen.shape
+        x, y = self.centre[0] + self.velocity[0] * gap, self.centre[1] + self.velocity[1] * gap
+        return min(max(x, 0.0), width), min(max(y, 0.0), height)
+
+    def expected(self, time: float) -> Edges:
+        """Their box at `time`."""
+        (x, y), (width, height) = self.expected_centre(time), self.size
+        return x - width / 2, y - height / 2, x + width / 2, y + height / 2
+
+    def update(self, seen: Sighting, looks: np.ndarray, time: float, is_crowded: bool) -> None:
         """Beside somebody else, only a part of a person may show, so less is learned."""
         self.partial = self.partial + 1 if self.is_partly(seen) else 0
         is_crowded = is_crowded or self.partial > 0
-        box, gap = corners(seen.box), max(time - self.time, 1)
-        # Something in front cuts off one side of a box, while a step moves both.
-        low, high = np.sort((box - (expected := self.expected(time))).reshape(2, 2), axis=0)
-        step = np.clip(0, low, high) if is_crowded else (low + high) / 2
-        self.centre = centres(expected) + step
-        gain = max(_SPEED_GAIN, 1 / self.count)
-        self.velocity = self.velocity + min(gain * gap, 1) * step / gap
+        x, y, width, height = seen.box
+        (left, top, right, bottom), gap = self.expected(time), max(time - self.time, 1)
+        across = _step(x - left, x + width - right, is_crowded)
+        down = _step(y - top, y + height - bottom, is_crowded)
+        self.centre = (left + right) / 2 + across, (top + bottom) / 2 + down
+        gain = min(max(_SPEED_GAIN, 1 / self.count) * gap, 1)
+        self.velocity = self.velocity[0] + gain * across / gap, self.velocity[1] + gain * down / gap
         if not is_crowded:
-            self.size = self.size + max(_SIZE_GAIN, 2 / (self.count + 2)) * (sides(box) - self.size)
-            share = max(_LOOKS_GAIN, 2 / (self.count + 2))
-            self.seen, self.looks = seen, self.looks + share * (looks_of(seen, image) - self.looks)
+            gain, (wide, high) = max(_SIZE_GAIN, 2 / (self.count + 2)), self.size
+            self.size = wide + gain * (width - wide), high + gain * (height - high)
+            gain = max(_LOOKS_GAIN, 2 / (self.count + 2))
+            self.seen, self.looks = seen, self.looks + gain * (looks - self.looks)
         self.time, self.count = time, self.count + 1
 
     def is_partly(self, seen: Sighting) -> bool:
@@ -62,14 +74,14 @@ class Trace:
 
     @property
     def is_at_edge(self) -> bool:
-        box = self.expected(self.time) / extent(self.seen.shape)
-        return bool(box[0] < _EDGE or box[2] > 1 - _EDGE or (abs(box[1::2] - 0.5) > 0.5).all())
+        (left, top, right, bottom), (height, width) = self.expected(self.time), self.seen.shape
+        return left / width < _EDGE or right / width > 1 - _EDGE or (top < 0 and bottom > height)
 
 
 @dataclass(eq=False)
 class Track:
     born: float
-    entry: dict[View, np.ndarray] = field(default_factory=dict)  # the first box in each view
+    entry: dict[View, Point] = field(default_factory=dict)  # the first centre in each view
     traces: dict[View, Trace] = field(default_factory=dict)
     count: int = 0  # frames with a sighting
     last_found: float = 0.0  # when the network last told them from the others
@@ -97,5 +109,7 @@ class Track:
         self.id, younger.same_as = self.id or younger.id, self
 
 
-def looks_of(seen: Sighting, image: np.ndarray) -> np.ndarray:
-    return histogram(image[seen.window][seen.in_box])
+def _step(first: float, second: float, is_crowded: bool) -> float:
+    """From how far two opposite sides of a box have moved."""
+    # Something in front cuts off one side of a box, while a step moves both.
+    return sorted((first, second, 0.0))[1] if is_crowded else (first + second) / 2

@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from cosegnet.core.people import People, Sighting, sightings
+from cosegnet.core.people import People, Sighting
 from cosegnet.core.views import View
-from cosegnet.method.people.boxes import box_iou, corners, shared_area, sides
-from cosegnet.method.tracking.appearance import likeness
+from cosegnet.method.people.boxes import box_iou, corners, corners_of, share_within, shared_area
+from cosegnet.method.tracking.appearance import likeness, looks_of
 from cosegnet.method.tracking.association import RECENT, affinities, return_likeness
 from cosegnet.method.tracking.parting import parted
-from cosegnet.method.tracking.track import Trace, Track, looks_of
+from cosegnet.method.tracking.track import Trace, Track
 
 _LEAST_AFFINITY, _PARTNER_WEIGHT = 0.1, 0.6
 _MEMORY, _MEMORY_OF_A_GLIMPSE = 120, 5  # frames
@@ -27,7 +27,7 @@ _LEAST_LIKENESS = 0.7
 _FROZEN, _LONGEST_FREEZE = 12, 45  # grey levels, and frames
 _LINKS_TO_MERGE = 3
 
-type Found = dict[View, dict[int, Sighting]]
+type Found = dict[View, Mapping[int, Sighting]]
 type Owners = dict[View, dict[int, Track]]  # by the frame's own ids
 
 
@@ -51,6 +51,7 @@ class Tracker:
         self._images: Mapping[View, np.ndarray] = {}
         self._clocks: dict[View, float] = {}  # they stand still while a view is frozen
         self._links: dict[tuple[Track, Track], int] = {}
+        self._looks: dict[int, tuple[Sighting, np.ndarray]] = {}  # by `id`, for one frame
 
     def update(self, images: Mapping[View, np.ndarray], people: People, time: float) -> list[Seen]:
         """`time` counts in frames. Each track has at most one sighting in each view."""
@@ -60,7 +61,7 @@ class Tracker:
                 self._clocks[view] = time
         self._images = {view: image.copy() for view, image in images.items()}
         self._forget(max(self._clocks[view] for view in images))
-        found = {view: sightings(ids) for view, ids in people.ids.items()}
+        found = {view: people.sightings(view) for view in people.ids}
         owners = self._owners(found)
         self._take_in_the_rest(owners, found)
         self._merge_across_views(owners)
@@ -72,7 +73,13 @@ class Tracker:
         seen = [one for v in found for one in self._seen(v, owners[v], found[v], people.scores)]
         self._learn(seen)
         self._merge_returns()
+        self._looks.clear()
         return seen
+
+    def _looks_of(self, seen: Sighting, view: View) -> np.ndarray:
+        if id(seen) not in self._looks:
+            self._looks[id(seen)] = seen, looks_of(seen, self._images[view])
+        return self._looks[id(seen)][1]
 
     def _forget(self, now: float) -> None:
         def is_kept(track: Track) -> bool:
@@ -96,9 +103,8 @@ class Tracker:
                 [self._tracks[row].traces[view] for row in rows],
                 np.ix_(rows, [*people]),
             )
-            place, alike = affinities(
-                traces, [*people.values()], self._images[view], self._clocks[view]
-            )
+            own_looks = [self._looks_of(one, view) for one in people.values()]
+            place, alike = affinities(traces, [*people.values()], own_looks, self._clocks[view])
             fits[view][cells] = place if view == "color" else place * alike
             if view == "color":
                 looks[cells] = alike
@@ -116,9 +122,12 @@ class Tracker:
         """A sighting with no track is a piece of somebody who has one, or else a new person."""
         for view, people in found.items():
             own, time = owners[view], self._clocks[view]
-            for id in [id for id in people if id not in own]:
+            if not (rest := [id for id in people if id not in own]):
+                continue
+            boxes = corners_of(people[id] for id in rest)
+            for id, around in zip(rest, self._around(boxes, view), strict=True):
                 partner = next((others[id] for others in owners.values() if id in others), None)
-                if whole := _whole_of(people[id], view, own, people, time):
+                if whole := _whole_of(people[id], around, own, people):
                     own[id] = whole
                 elif partner and partner not in own.values():
                     own[id] = partner
@@ -126,14 +135,23 @@ class Tracker:
                     own[id] = Track(time)
                     self._tracks.append(own[id])
 
+    def _around(self, boxes: np.ndarray, view: View) -> list[dict[Track, np.ndarray]]:
+        """For each box, the tracks whose expected box holds it, with that box."""
+        tracks = [track for track in self._tracks if view in track.traces]
+        time = self._clocks[view]
+        expected = np.array([one.traces[view].expected(time) for one in tracks]).reshape(-1, 4)
+        holds = share_within(boxes[:, None], expected) >= _WITHIN
+        return [{tracks[i]: expected[i] for i in row.nonzero()[0]} for row in holds]
+
     def _merge_across_views(self, owners: Owners) -> None:
         """Two tracks are one if frames keep linking them, and each view knows only one."""
         color, thermal = owners.get("color", {}), owners.get("thermal", {})
         linked = {(color[id], thermal[id]) for id in color.keys() & thermal}
+        in_color, in_thermal = set(color.values()), set(thermal.values())
         self._links = {
             (a, b): self._links.get((a, b), 0) + 1
             for a, b in linked
-            if a not in thermal.values() and b not in color.values()
+            if a not in in_thermal and b not in in_color
         }
         for pair, count in self._links.items():
             older, younger = sorted((one.person for one in pair), key=self._tracks.index)
@@ -144,31 +162,37 @@ class Tracker:
         """A small track is a part of a larger one whose box it lies in, if that shows no more."""
         for view, own in owners.items():
             time = self._clocks[view]
-            limbs = [(id, one) for id, one in own.items() if not one.same_as]
-            for body in self._tracks if limbs else ():
-                trace = body.traces.get(view)
-                if body.same_as or not trace or time - trace.time > RECENT:
+            boxes = corners_of(found[view][id] for id in own)
+            limbs: dict[Track, list[Track]] = {}
+            for (id, limb), around in zip(own.items(), self._around(boxes, view), strict=True):
+                trace = limb.traces.get(view)
+                length = trace.length if trace else max(found[view][id].box[2:])
+                for body in around:
+                    if length < _LIMB * body.traces[view].length and limb.born > body.born:
+                        limbs.setdefault(body, []).append(limb)
+            for body in (one for one in self._tracks if one in limbs):
+                trace = body.traces[view]
+                if body.same_as or time - trace.time > RECENT:
                     continue
-                if not all(trace.is_partly(found[view][id]) for id in own if own[id] is body):
-                    continue
-                expected = trace.expected(time)
-                for id, limb in limbs:
-                    box = corners(found[view][id].box)
-                    size = limb.traces[view].size if view in limb.traces else sides(box)
-                    is_small = size.max() < _LIMB * trace.size.max() and limb.born > body.born
-                    is_within = shared_area(expected, box) >= _WITHIN * shared_area(box, box)
-                    if is_small and is_within and not limb.same_as:
-                        limb.same_as = body
+                if all(trace.is_partly(found[view][id]) for id in own if own[id] is body):
+                    for limb in limbs[body]:
+                        limb.same_as = limb.same_as or body
 
     def _seen(
-        self, view: View, owners: dict[int, Track], found: dict[int, Sighting], scores: np.ndarray
+        self,
+        view: View,
+        owners: dict[int, Track],
+        found: Mapping[int, Sighting],
+        scores: np.ndarray,
     ) -> list[Seen]:
         """Each track's pieces joined, and people who went missing taken out of their neighbours."""
         seen: dict[Track, Seen] = {}
         for id, track in owners.items():
-            first = seen.get(track) or Seen(track, view, found[id], float(scores[id - 1]), False)
-            seen[track] = replace(first, sighting=first.sighting.joined(found[id]))
-        boxes = np.reshape([corners(one.sighting.box) for one in seen.values()], (-1, 4))
+            if first := seen.get(track):
+                seen[track] = replace(first, sighting=first.sighting.joined(found[id]))
+            else:
+                seen[track] = Seen(track, view, found[id], float(scores[id - 1]), False)
+        boxes = corners_of(one.sighting for one in seen.values())
         shares = shared_area(boxes[:, None], boxes).sum(axis=1) / shared_area(boxes, boxes) - 1
         for track in compress(list(seen), shares > _CROWDED):
             seen[track] = replace(seen[track], is_crowded=True)
@@ -182,7 +206,7 @@ class Tracker:
                 for (track, trace), part in zip(traces.items(), parts, strict=True)
                 if part
                 and part.area >= _LEAST_PART * trace.seen.area
-                and likeness(trace.looks, looks_of(part, image)) >= _LEAST_LIKENESS
+                and likeness(trace.looks, self._looks_of(part, view)) >= _LEAST_LIKENESS
             }
             if len(kept) > 1:
                 del seen[host]
@@ -192,50 +216,54 @@ class Tracker:
     def _guests(self, view: View, seen: dict[Track, Seen]) -> dict[Track, list[Track]]:
         """The people who were there a moment ago, by the sighting that now covers their place."""
         hosts, time = [track for track in seen if view in track.traces], self._clocks[view]
-        boxes = np.reshape([corners(seen[host].sighting.box) for host in hosts], (-1, 4))
+        boxes = corners_of(seen[host].sighting for host in hosts)
         guests: dict[Track, list[Track]] = {}
         for track in self._tracks if hosts else ():
             trace = track.traces.get(view)
             if track in seen or track.same_as or not trace or trace.count < _ESTABLISHED:
                 continue
-            box = trace.expected(time)
-            shares = shared_area(boxes, box) / shared_area(box, box)
-            is_recent = time - trace.time <= RECENT and time - track.last_found <= _LONGEST_MERGED
-            if is_recent and shares.max() > _WITHIN / 2:
+            if time - trace.time > RECENT or time - track.last_found > _LONGEST_MERGED:
+                continue
+            shares = share_within(np.array(trace.expected(time)), boxes)
+            if shares.max() > _WITHIN / 2:
                 guests.setdefault(hosts[shares.argmax()], []).append(track)
         return guests
 
     def _learn(self, seen: list[Seen]) -> None:
         for one in seen:
-            image, time = self._images[one.view], self._clocks[one.view]
+            looks, time = self._looks_of(one.sighting, one.view), self._clocks[one.view]
             if trace := one.track.traces.get(one.view):
-                trace.update(one.sighting, image, time, one.is_crowded)
+                trace.update(one.sighting, looks, time, one.is_crowded)
             else:
-                one.track.traces[one.view] = Trace.of(one.sighting, image, time)
-                one.track.entry[one.view] = corners(one.sighting.box)
+                one.track.traces[one.view] = trace = Trace.of(one.sighting, looks, time)
+                one.track.entry[one.view] = trace.centre
         for track, score in {one.track: one.score for one in seen}.items():
             track.count, track.evidence = track.count + 1, track.evidence + score
             track.best_score = max(track.best_score, score)
 
     def _merge_returns(self) -> None:
+        latest = max((one.born for one in self._tracks), default=0)
+        away = [one for one in self._tracks if one.last_seen < latest]
         for new in (one for one in self._tracks if _ESTABLISHED <= one.count <= _YOUNG):
-            lost = [one for one in self._tracks if not one.same_as and one.last_seen < new.born]
+            lost = [one for one in away if not one.same_as and one.last_seen < new.born]
             fits = [return_likeness(one, new) for one in lost]
             if not new.same_as and max(fits, default=0) > 0:
                 lost[int(np.argmax(fits))].absorb(new)
 
 
 def _whole_of(
-    piece: Sighting, view: View, owners: dict[int, Track], found: dict[int, Sighting], time: float
+    piece: Sighting,
+    around: Mapping[Track, np.ndarray],
+    owners: dict[int, Track],
+    found: Mapping[int, Sighting],
 ) -> Track | None:
-    """The track whose expected box holds `piece`, and is better filled with it than without."""
+    """The track `around` it whose expected box is better filled with `piece` than without."""
     box = corners(piece.box)
-    for id, track in owners.items():
-        if trace := track.traces.get(view):
-            expected, own = trace.expected(time), corners(found[id].box)
+    for id, track in owners.items() if around else ():
+        if (expected := around.get(track)) is not None:
+            own = corners(found[id].box)
             both = np.hstack([np.minimum(own, box)[:2], np.maximum(own, box)[2:]])
-            is_within = shared_area(expected, box) >= _WITHIN * shared_area(box, box)
-            if is_within and box_iou(both, expected) >= box_iou(own, expected):
+            if box_iou(both, expected) >= box_iou(own, expected):
                 return track
     return None
 
@@ -244,4 +272,5 @@ def _is_same(image: np.ndarray, before: np.ndarray | None) -> bool:
     """A thermal camera repeats one frame while its shutter is closed."""
     if before is None or before.shape != image.shape:
         return False
-    return cv2.norm(image, before, cv2.NORM_INF) < _FROZEN
+    # A few rows are enough to tell most frames apart.
+    return all(cv2.norm(image[::n], before[::n], cv2.NORM_INF) < _FROZEN for n in (16, 1))
