@@ -20,9 +20,10 @@ class Sighting:
     shape: Shape  # of the image
 
     @classmethod
-    def filling(cls, shape: Shape) -> Sighting:
-        """The whole image, to take a `part` of."""
-        return cls((0, 0, shape[1], shape[0]), np.broadcast_to(True, shape), shape)
+    def of(cls, mask: np.ndarray) -> Sighting | None:
+        """Of all that a whole image's bool mask has, if it has anything."""
+        x, y, width, height = box = cv2.boundingRect(mask.view(np.uint8))
+        return cls(box, mask[y : y + height, x : x + width], mask.shape) if width else None
 
     @property
     def window(self) -> Window:
@@ -42,10 +43,8 @@ class Sighting:
 
     def part(self, is_kept: np.ndarray) -> Sighting | None:
         """What is left within a bool array of the box's size."""
-        mask = self.in_box & is_kept
-        x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-        box = self.box[0] + x, self.box[1] + y, width, height
-        return Sighting(box, mask[y : y + height, x : x + width], self.shape) if width else None
+        left = Sighting.of(self.in_box & is_kept)
+        return left and left.moved(*self.box[:2], self.shape)
 
     def split(self, ids: np.ndarray) -> dict[int, Sighting]:
         """By id, the parts that an id map of the box's size names. It is 0 outside the mask."""
@@ -152,7 +151,11 @@ class People:
 
     def listed(self) -> list[Person]:
         """In the order of the maps' ids."""
-        seen = {view: self.sightings(view) for view in self.ids}
+        # The caller gets masks of their own, since a tracker may still hold these.
+        seen = {
+            view: {id: replace(s, in_box=s.in_box.copy()) for id, s in self.sightings(view).items()}
+            for view in self.ids
+        }
         return [
             Person(self.shown_id(id), score, *(seen.get(view, {}).get(id) for view in VIEWS))
             for id, score in enumerate(self.scores.tolist(), 1)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import prod
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 
@@ -43,6 +43,7 @@ class Result:
         return {name: getattr(self, name) for name in vars(self)}
 
 
+@final
 @dataclass(frozen=True)
 class LoneSegmentation:
     """One camera's frame, segmented by itself."""
@@ -125,7 +126,10 @@ def full_size(probability: np.ndarray, shape: Shape) -> np.ndarray:
 def only_within(mask: np.ndarray, probability: np.ndarray) -> np.ndarray:
     """`probability`, with 0 where it is over a half and yet no person of `mask` is."""
     is_dropped = (probability > 0.5) > mask
-    return probability * ~is_dropped if is_dropped.any() else probability
+    if is_dropped.any():
+        probability = probability.copy()
+        probability[is_dropped] = 0
+    return probability
 
 
 def _full_probability(

@@ -108,10 +108,12 @@ def voted_people(
 
 def _at_pixels(cells: np.ndarray, region: Sighting) -> np.ndarray:
     """The value of each pixel's cell, in the region's box."""
-    for axis in (1, 0):
-        pixels = np.arange(region.window[axis].start, region.window[axis].stop)
-        cells = cells.take(pixels * cells.shape[axis] // region.shape[axis], axis=axis)
-    return cells
+    rows, columns = (
+        np.arange(span.start, span.stop) * count // side
+        for span, count, side in zip(region.window, cells.shape, region.shape, strict=True)
+    )
+    wide = cells[rows[0] : rows[-1] + 1].take(columns, axis=1)  # while the rows are still few
+    return wide.take(rows - rows[0], axis=0)
 
 
 def _without_crumbs(

@@ -34,7 +34,7 @@ def regions_of(seen: Sighting) -> list[Sighting]:
 
 def regions_in(mask: np.ndarray) -> list[Sighting]:
     """The connected regions of a whole image's bool mask."""
-    everybody = Sighting.filling(mask.shape).part(mask)
+    everybody = Sighting.of(mask)
     return regions_of(everybody) if everybody else []
 
 
@@ -136,9 +136,13 @@ def large_parts[K](seen: Mapping[K, Sighting], least: float = LEAST_AREA) -> dic
     found = {}
     for key, person in seen.items():
         count, parts = cv2.connectedComponents(person.in_box.view(np.uint8), connectivity=8)
-        areas = np.bincount(parts[person.in_box])[1:] if count > 2 else np.array([person.area])
-        is_kept = areas >= max(_CRUMB * areas.max(), least)
-        if kept := person if is_kept.all() else person.part(np.append(False, is_kept).take(parts)):
+        if count == 2:
+            kept = person if person.area >= least else None
+        else:
+            areas = np.bincount(parts[person.in_box])
+            is_kept = areas >= max(_CRUMB * areas.max(), least)
+            kept = person if is_kept[1:].all() else person.part(is_kept.take(parts))
+        if kept:
             found[key] = kept
     return found
 
