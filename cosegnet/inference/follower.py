@@ -19,6 +19,7 @@ from cosegnet.inference.tracking import LiveTracker
 from cosegnet.method.matching.orientation import Upright
 from cosegnet.method.matching.rig import Rig
 from cosegnet.method.matching.rig_choice import Link, is_alive
+from cosegnet.method.people.warming import load_people_kernels
 
 if TYPE_CHECKING:
     from cosegnet.inference.segmenter import CoSegmenter
@@ -82,6 +83,7 @@ class Follower:
 
     def warm_up(self) -> None:
         """Load the compiled kernels, which would otherwise hold up the first live pairs."""
+        load_people_kernels(self._segmenter.pipeline.people)
         size = self._segmenter.settings.size
         noise = np.random.default_rng(0).integers(0, 256, (3 * size // 4, size, 3), np.uint8)
         frames = Views(noise, noise[..., 0].copy()).map(lambda image: Frame(image, image.shape[:2]))
