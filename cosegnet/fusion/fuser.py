@@ -1,7 +1,7 @@
 """From both views' own probabilities and the flows between them to one view's final probability."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from functools import cached_property
 
 import cv2
@@ -107,7 +107,8 @@ class Fuser:
         """What one of the views must exceed for a region to start, and for it to be a person."""
         levels, crf = np.linspace(0, 1, 201, dtype=np.float32), self.crf_settings
         highest = self._highest(Views(levels, levels))
-        return [levels[highest <= least].max(initial=-1) for least in (crf.threshold, crf.min_peak)]
+        limits = crf.threshold, crf.min_peak
+        return [float(levels[highest <= limit].max(initial=-1)) for limit in limits]
 
     @property
     def _works_by_regions(self) -> bool:
@@ -159,4 +160,4 @@ class Fuser:
             from cosegnet.fusion.batched_crf import solve_patches
 
             return solve_patches(patches, self._parameters)
-        return [self._crf(**asdict(self._parameters) | vars(patch)) for patch in patches]
+        return [self._crf(**vars(self._parameters) | vars(patch)) for patch in patches]
