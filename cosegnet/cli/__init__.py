@@ -1,12 +1,14 @@
 """The command line. Each command imports its own heavy packages, so that help is instant."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
 from collections.abc import Sequence
 
 from cosegnet.cli.arguments import EXTRAS, build_parser
+from cosegnet.cli.imports import import_network_without_compiler, importing
 from cosegnet.core.addresses import without_passwords
 from cosegnet.core.errors import InputError
 from cosegnet.core.installation import require_onnx, require_opencv
@@ -35,6 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 0
         heading = f"finished, but skipped {len(skipped)} unreadable file(s):"
         code, lines = EXIT_SKIPPED_FILES, [heading, *skipped]
+    finally:
+        gc.unfreeze()  # at exit, Triton would report frozen objects as leaks
     # Only now has the error let go of any progress bar that it cut short.
     print("\n  ".join(lines), file=sys.stderr)
     return code
@@ -71,20 +75,24 @@ def _experiment(options: argparse.Namespace, overrides: list[str]) -> list[str]:
         from cosegnet.baseline.comparison.table import compare
 
         return compare(settings, overrides)
-    from cosegnet.training.distributed import joined_world
+    with importing():
+        from cosegnet.training.distributed import joined_world
 
     with joined_world(settings.device) as world:
         if options.command == "train":
-            from cosegnet.training.run import train
+            with importing():
+                from cosegnet.training.run import train
 
             return train(settings, overrides, world)
-        from cosegnet.cli.evaluate import evaluate
+        with importing():
+            from cosegnet.cli.evaluate import evaluate
 
         return evaluate(settings, overrides, world)
 
 
 def _inspect(options: argparse.Namespace, overrides: list[str]) -> list[str]:
-    from cosegnet.cli.inspection import inspect
+    with importing():
+        from cosegnet.cli.inspection import inspect
 
     paths = {"data.color": options.color, "data.thermal": options.thermal}
     overrides += [f"{key}={path}" for key, path in paths.items() if path]
@@ -92,8 +100,9 @@ def _inspect(options: argparse.Namespace, overrides: list[str]) -> list[str]:
 
 
 def _predict(options: argparse.Namespace, overrides: list[str]) -> list[str]:
-    from cosegnet.core.views import Views
-    from cosegnet.results.export.outputs import Destination
+    with importing():
+        from cosegnet.core.views import Views
+        from cosegnet.results.export.outputs import Destination
 
     extras = frozenset(name for name in EXTRAS if getattr(options, f"save_{name}"))
     inputs = Views(options.color, options.thermal)
@@ -109,7 +118,10 @@ def _predict(options: argparse.Namespace, overrides: list[str]) -> list[str]:
         return predict_baseline(inputs, options.depth, to, options.checkpoint, overrides)
     if options.depth:
         raise InputError("--depth is only for the baseline: --checkpoint RUN/baseline.npz")
-    from cosegnet.cli.predict import predict
+    with importing():
+        if options.checkpoint:  # the teachers need the compiler's modules
+            import_network_without_compiler()
+        from cosegnet.cli.predict import predict
 
     return predict(inputs, options.pairs, to, options.checkpoint, overrides)
 
@@ -120,7 +132,9 @@ def _stream(options: argparse.Namespace, overrides: list[str]) -> list[str]:
     sources = {view: VideoSource.named(name) for view in VIEWS if (name := getattr(options, view))}
     if not sources:
         raise InputError("give --color, --thermal or both")
-    from cosegnet.cli.stream import stream
+    with importing():
+        import_network_without_compiler()
+        from cosegnet.cli.stream import stream
 
     return stream(sources, options.checkpoint, options.save_video, overrides)
 

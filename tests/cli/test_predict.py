@@ -153,7 +153,12 @@ def test_prediction_loads_no_training_package(model, files, tmp_path):
     arguments = [f"--color={files[0]}", f"--thermal={files[1]}", f"--checkpoint={model}"]
     script = (
         "import sys; from cosegnet.cli import main; assert main() == 0;"
-        "assert not {'pytorch_lightning', 'transformers', 'wandb'} & set(sys.modules)"
+        "assert not {'pytorch_lightning', 'transformers', 'wandb'} & set(sys.modules);"
+        "assert not {'torch._dynamo', 'torch._dynamo.utils'} & set(sys.modules);"
+        # What stood in for torch's compiler gives way to it.
+        "import torch.nn.attention.varlen, timm.models.naflexvit as vit;"
+        "assert sys.modules['torchvision.ops.roi_align'].is_compile_supported('cpu') is not None;"
+        "assert vit.NaFlexVit(depth=1, embed_dim=8, num_heads=1)(torch.ones(1, 3, 32, 32)).numel()"
     )
     command = [sys.executable, "-c", script, "predict", "--out=out", *arguments]
     subprocess.run(command, cwd=tmp_path, check=True)
