@@ -67,6 +67,11 @@ def remove_unfinished(folder: Path) -> None:
         path.unlink()
 
 
+def write_bytes(path: Path, data: bytes) -> None:
+    with replacing(path) as unfinished:
+        unfinished.write_bytes(data)
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path, durable=True) as unfinished:
         unfinished.write_text(text, encoding="utf-8", errors="backslashreplace")

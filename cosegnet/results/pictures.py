@@ -16,6 +16,7 @@ from cosegnet.method.people.id_maps import resize_ids
 from cosegnet.results.samples import Sample
 
 _PREDICTED = np.array([255, 60, 60], np.uint8)
+_LEVELS = np.arange(256).reshape(256, 1, 1)
 _TRUE = (60, 255, 60)
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -37,10 +38,13 @@ def people_panels(images: Mapping[View, np.ndarray], people: People) -> list[np.
     """Each image at the first one's height, with each person's outline, id and score."""
     panels = dict(zip(images, _at_one_height(list(images.values())), strict=True))
     for view, panel in panels.items():
+        if not people.ids[view].max():
+            continue
         seen = sightings(ids := resize_ids(people.ids[view], panel.shape[:2]))
         for id, person in seen.items():
             color, part = person_color(people.shown_id(id)), panel[person.window]
-            part[person.in_box] = 0.75 * part[person.in_box] + 0.25 * np.array(color)
+            tinted = cv2.LUT(part, ((3 * _LEVELS + color) // 4).astype(np.uint8))
+            cv2.copyTo(tinted, person.in_box.view(np.uint8), part)
             _outline(panel, person.in_box, color, person.box[:2])
         is_taken = ids > 0
         for id, person in seen.items():
@@ -117,7 +121,7 @@ def _caption(
     tops = [top for n in range(3) for top in (y - (n + 1) * height, y + down + n * height)]
     top = min(
         (max(min(top, len(picture) - height), 0) for top in tops),
-        key=lambda top: is_taken[top : top + height, left : left + width].sum(),
+        key=lambda top: np.count_nonzero(is_taken[top : top + height, left : left + width]),
     )
     window = np.s_[top : top + height, left : left + width]
     picture[window], is_taken[window] = color, True

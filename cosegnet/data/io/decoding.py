@@ -10,7 +10,7 @@ from PIL import Image
 from PIL.ExifTags import Base
 
 from cosegnet.core.errors import UnreadableFileError
-from cosegnet.core.files import replacing
+from cosegnet.core.files import write_bytes
 from cosegnet.data.io.orientation import turned_by_tag
 from cosegnet.data.io.temperatures import CSV_SUFFIX, parse_temperatures
 from cosegnet.data.io.tiff import TIFF_MARKS, decode_tiff, tiff_size
@@ -113,12 +113,12 @@ def read_probability(path: Path) -> np.ndarray:
 
 def encode(pixels: np.ndarray, suffix: str) -> bytes:
     """A grey or RGB image, in the format that the suffix names."""
-    return cv2.imencode(suffix, pixels if pixels.ndim == 2 else pixels[..., ::-1])[1].tobytes()
+    stored = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(suffix, stored)[1].tobytes()
 
 
 def write_image(path: Path, pixels: np.ndarray) -> None:
-    with replacing(path) as unfinished:
-        unfinished.write_bytes(encode(pixels, path.suffix))
+    write_bytes(path, encode(pixels, path.suffix))
 
 
 def write_mask(path: Path, mask: np.ndarray) -> None:

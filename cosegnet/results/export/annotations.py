@@ -14,8 +14,8 @@ import numpy as np
 from cosegnet.core.arrays import Shape
 from cosegnet.core.files import replacing
 from cosegnet.core.people import Person, Sighting
-from cosegnet.data.io.decoding import encode
 from cosegnet.inference.teachers.user.renaming import OWN_EXPORT
+from cosegnet.results.export.label_images import label_png
 from cosegnet.results.export.polygons import polygons, whole_outline
 from cosegnet.results.export.splits import SPLITS
 
@@ -99,9 +99,9 @@ def yolo(folder: Path) -> Iterator[Add]:
     def add(item: Annotated) -> None:
         used.add(item.split)
         outlines = (whole_outline(seen) / item.shape[::-1] for _, seen in item.people)
-        rows = (" ".join(f"{value:.6f}" for value in outline.ravel()) for outline in outlines)
+        rows = (" %.6f" * outline.size % tuple(outline.ravel().tolist()) for outline in outlines)
         with replacing(yolo_label(folder, item.split, item.name)) as unfinished:
-            unfinished.write_text("".join(f"0 {row}\n" for row in rows))
+            unfinished.write_text("".join(f"0{row}\n" for row in rows))
 
     yield add
     # Ultralytics refuses an empty split, so a single image stands in both.
@@ -122,12 +122,11 @@ def cvat(folder: Path) -> Iterator[Add]:
 
         def add(item: Annotated) -> None:
             names.append(item.name)
-            count, numbers = len(item.people), np.zeros(item.shape, np.int32)
-            for number, (_, seen) in enumerate(item.people, 1):
-                numbers[seen.window][seen.in_box] = number
-            classes = np.array([(0, 0, 0), *[_PERSON_COLOR] * count], np.uint8)
-            for kind, colors in (("Class", classes), ("Object", _voc_colors(count + 1))):
-                picture = encode(colors.take(numbers, axis=0), ".png")
+            people = [seen for _, seen in item.people]
+            objects = _voc_colors(len(people) + 1)[1:]
+            classes = np.full_like(objects, _PERSON_COLOR)
+            for kind, colors in (("Class", classes), ("Object", objects)):
+                picture = label_png((*item.shape, 3), np.uint8, zip(people, colors, strict=True))
                 archive.writestr(f"Segmentation{kind}/{item.name}.png", picture)
 
         yield add

@@ -12,12 +12,12 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from cosegnet.core.errors import InputError
-from cosegnet.core.files import check_apart, replacing
+from cosegnet.core.files import check_apart, replacing, write_bytes
 from cosegnet.core.ledger import Ledger, files_under
 from cosegnet.core.people import People, Person
 from cosegnet.core.tables import table_writer
 from cosegnet.core.views import VIEWS, View
-from cosegnet.data.io.decoding import write_image, write_mask
+from cosegnet.data.io.decoding import write_image
 from cosegnet.data.io.images import Frame
 from cosegnet.data.io.video import Source, VideoFrame, file_of, frame_period, frame_times
 from cosegnet.data.pairing.lone import as_pairs
@@ -25,6 +25,7 @@ from cosegnet.data.pairs import Pair, by_recording, recording_of
 from cosegnet.data.thermal.flir import holds_photo
 from cosegnet.inference.teachers.user.renaming import flat_name
 from cosegnet.results.export.annotations import WRITERS, Add, Annotated, files_of, yolo_label
+from cosegnet.results.export.label_images import label_png
 from cosegnet.results.export.splits import SPLITS, split_frames
 from cosegnet.results.export.tracks import TrackFiles
 from cosegnet.results.export.video import video_writer
@@ -227,12 +228,14 @@ class Outputs:
         is_tracked = people.tracks is not None
         self.tracks.add(name, listed if is_tracked else None)
         for view, ids in people.ids.items():
+            in_view = [(seen, person.id) for person in listed if (seen := person[view])]
             files.append(self._to.mask(view, name))
-            write_mask(files[-1], ids > 0)
+            white = ((seen, 255) for seen, _ in in_view)
+            write_bytes(files[-1], label_png(ids.shape, np.uint8, white))
             if "ids" in self._to.extras:
                 files.append(self._to.ids(view, name))
-                shown = people.shown_ids(view)
-                write_image(files[-1], np.where(shown, (shown - 1) % _MOST_ID + 1, 0).astype("u2"))
+                shown = ((seen, (id - 1) % _MOST_ID + 1) for seen, id in in_view)
+                write_bytes(files[-1], label_png(ids.shape, np.uint16, shown))
         for one in frames:
             if split := self._to_annotate[one.view].pop(one.own_name, None):
                 files.append(self._annotate(one, split, listed, is_tracked))

@@ -15,7 +15,8 @@ def polygons(person: Sighting) -> list[np.ndarray]:
     The corners lie a quarter of a pixel inside the edge, so pycocotools fills exactly the mask. A
     polygon cannot have a hole, so it goes round each hole by way of a cut that has no width.
     """
-    doubled = person.in_box.view(np.uint8).repeat(2, axis=0).repeat(2, axis=1)
+    mask = person.in_box.view(np.uint8)
+    doubled = cv2.resize(mask, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
     contours, tree = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     rings = [(contour[:, 0] + 0.5) / 2 + person.box[:2] for contour in contours]
     parents = tree[0, :, 3]
