@@ -24,6 +24,7 @@ from cosegnet.method.ops.imaging import as_grey, blur, fit_shape, resize
 Describe = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 THUMBNAIL_SIZE = 160
+_KEPT_THUMBNAILS = 1024  # 20 MB
 _CELLS = (30, 40)
 # In grey levels: a smaller change is noise or compression.
 _STILL = 3.0
@@ -38,6 +39,7 @@ class Clip:
     view: View
     profile: CameraProfile
     freezes: Freezes = field(default_factory=Freezes)
+    _kept: list[np.ndarray] = field(default_factory=list, init=False, repr=False)
 
     @property
     def times(self) -> np.ndarray:
@@ -55,15 +57,24 @@ class Clip:
         except ValueError as error:
             raise UnreadableFileError(f"cannot use {frame}: {error}") from error
 
+    def read_ahead(self) -> None:
+        """Keep the first thumbnails, which can be made before anything is known about the rig."""
+        self._kept = list(islice(self._thumbnails(), _KEPT_THUMBNAILS))
+
     def thumbnails(self) -> Iterator[np.ndarray]:
         """Of every frame. One that cannot be read stands still; whoever uses it will name it."""
-        thumbnail = self.image(0, THUMBNAIL_SIZE)
         self.freezes = Freezes()
-        for index in range(len(self.times)):
-            with suppress(UnreadableFileError):
-                thumbnail = resize(self.image(index, THUMBNAIL_SIZE), thumbnail.shape)
+        for thumbnail in self._thumbnails():
             if self.view == "thermal":
                 self.freezes.add(thumbnail)
+            yield thumbnail
+
+    def _thumbnails(self) -> Iterator[np.ndarray]:
+        yield from self._kept
+        thumbnail = self._kept[-1] if self._kept else self.image(0, THUMBNAIL_SIZE)
+        for index in range(len(self._kept), len(self.times)):
+            with suppress(UnreadableFileError):
+                thumbnail = resize(self.image(index, THUMBNAIL_SIZE), thumbnail.shape)
             yield thumbnail
 
     def tick_count(self, tick: float) -> int:

@@ -1,15 +1,19 @@
 """When each thermal frame was taken, on the colour video's clock."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
+from operator import call
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
 from cosegnet.core.errors import UnreadableFileError
+from cosegnet.core.pool import at_once
 from cosegnet.core.settings import SyncSettings
 from cosegnet.core.views import Views, each_view
 from cosegnet.data.io.images import load_image
@@ -107,7 +111,10 @@ class _Aligner:
             except UnreadableFileError:
                 continue
             images.append(Views(*frames))
-        return estimate_rig(images) if images else Rig()
+        estimate = partial(estimate_rig, images) if images else Rig
+        jobs: list[Callable[[], Any]] = [estimate, thermal.read_ahead, color.read_ahead]
+        rig, *_ = at_once(call, jobs)
+        return rig
 
     def _describers(self, rig: Rig) -> Views[Describe]:
         """Both views' change goes onto the thermal grid, where they overlap."""
