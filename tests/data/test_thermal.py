@@ -22,7 +22,7 @@ from cosegnet.data.pairing.layouts import training_set
 from cosegnet.data.thermal.palettes import palette_colors
 from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.inference.checkpoint import Checkpoint
-from cosegnet.method.ops.contrast import stretch
+from cosegnet.method.ops.contrast import ascending, stretch
 from tests.support import QUICK_RUN, error_line, pooled_iou, predict
 
 
@@ -125,6 +125,12 @@ def test_a_fault_leaves_the_contrast_of_the_rest(grey, name):
     assert read(faulty)[rest].std() > 0.8 * read(clean)[rest].std()
     on_tensors = stretch(torch.tensor(faulty)[None])[0].numpy()
     assert abs(on_tensors - stretch(faulty).astype(int)).max() <= 1
+
+
+@given(st.lists(st.floats(-300, 300, width=32) | st.integers(-256, 256), min_size=1))
+def test_counting_levels_gives_what_sorting_does(numbers):
+    values = np.float32([numbers * 2])
+    assert np.array_equal(ascending(values, np.isfinite(values)), np.sort(values[0]))
 
 
 @given(st.floats(0.01, 100), st.floats(-1000, 1000))

@@ -50,7 +50,7 @@ def as_heat(pixels: np.ndarray, palette: str) -> Heat:
     else:
         values, name = without_palette(pixels[..., :3], palette)
         heat = Heat(values, f"{depth} {name}")
-    if not np.isfinite(heat.values).any():
+    if pixels.dtype.kind == "f" and not np.isfinite(heat.values).any():
         raise ValueError("it holds no finite value")
     return heat
 

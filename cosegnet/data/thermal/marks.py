@@ -41,8 +41,9 @@ def boxes(mask: np.ndarray) -> list[cv2.typing.Rect]:
 
 
 def middle(values: np.ndarray) -> float:
-    """The upper median, which takes a fraction of `np.median`'s time on a few values."""
-    return float(np.partition(values, values.size // 2, axis=None)[values.size // 2])
+    """The upper median of bytes, in a fraction of `np.median`'s time."""
+    counts = np.bincount(values.ravel()).cumsum()
+    return float(counts.searchsorted(values.size // 2, "right"))
 
 
 def grain(levels: np.ndarray) -> float:

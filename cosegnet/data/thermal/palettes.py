@@ -71,7 +71,7 @@ def without_palette(pixels: np.ndarray, palette: str) -> tuple[np.ndarray, str]:
 
 def recognised(pixels: np.ndarray, palette: str = "auto") -> str | None:
     """`GREY`, the palette that fits RGB `pixels`, `BRIGHTNESS` or None."""
-    rows, columns = np.random.default_rng(0).integers(pixels.shape[:2], size=(_SAMPLES, 2)).T
+    rows, columns = _sampled_places(pixels.shape[:2])
     colors = _as_bytes(pixels[rows, columns]) @ _TO_YCC
     chromas = np.hypot(*colors[:, 1:].T)
     if palette != "auto":
@@ -87,6 +87,11 @@ def recognised(pixels: np.ndarray, palette: str = "auto") -> str | None:
     if _typical(strays) <= _ROUGH * chroma and (strays > _OTHER_HUE).mean() < _FEW:
         return BRIGHTNESS
     return best if miss <= _ROUGH * chroma else None
+
+
+@lru_cache(maxsize=8)
+def _sampled_places(shape: tuple[int, ...]) -> np.ndarray:
+    return np.random.default_rng(0).integers(shape, size=(_SAMPLES, 2)).T.copy()
 
 
 def palette_colors(palette: str) -> np.ndarray:
@@ -126,7 +131,8 @@ def _grey_values(pixels: np.ndarray) -> np.ndarray:
     values = as_grey(pixels.astype(np.float32))
     if cv2.subtract(red, cv2.min(green, blue)).max() > _RED_HOT:
         np.copyto(values, red, where=red > values + _RED_HOT)
-    return _without_green(values, pixels)
+    has_green = cv2.subtract(green, red).max() > _GREEN
+    return _without_green(values, pixels) if has_green else values
 
 
 def _without_green(heat: np.ndarray, pixels: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ too, but a vertical line meets a person once, and most digits and letters two or
 from collections.abc import Iterator
 
 import cv2
+import numba
 import numpy as np
 
 from cosegnet.data.thermal.marks import Mark, above, boxes, clear_step, middle, square
@@ -28,7 +29,9 @@ def text_lines(levels: np.ndarray) -> Iterator[Mark]:
     step = clear_step(levels)
     busy = _busy_cells(levels, step)
     yield from _level_lines(levels, busy, step)
-    yield from (mark.turned() for mark in _level_lines(levels.T, busy.T, step))
+    if busy.any():
+        turned = _level_lines(cv2.transpose(levels), busy.T, step)
+        yield from (mark.turned() for mark in turned)
 
 
 def _busy_cells(levels: np.ndarray, step: float) -> np.ndarray:
@@ -52,11 +55,12 @@ def _level_lines(levels: np.ndarray, busy: np.ndarray, step: float) -> Iterator[
         bottom, right = (y + height + margin) * _CELL, (x + width + margin) * _CELL
         part = np.ascontiguousarray(levels[top:bottom, left:right])
         usual, edges = middle(part[::3, ::3]), cv2.morphologyEx(part, cv2.MORPH_GRADIENT, square(3))
-        for shades, background in ((part, usual), (255 - part, 255 - usual)):
+        for shades, background in ((part, usual), (~part, 255 - usual)):
             contrast = int(shades.max()) - background
             for share in _INK_LEVELS if contrast > step else ():
                 ink = above(shades, background + share * contrast)
-                rim = ink & above(edges, max(step, _SHARP * share * contrast))
+                rim = above(edges, max(step, _SHARP * share * contrast))
+                rim &= ink
                 if cv2.countNonZero(rim) < _LEAST_RIM:
                     break
                 for rows, columns in _lines(ink, shades, step):
@@ -71,7 +75,11 @@ def _level_lines(levels: np.ndarray, busy: np.ndarray, step: float) -> Iterator[
 def _lines(ink: np.ndarray, shades: np.ndarray, step: float) -> Iterator[_Line]:
     if len(shapes := [box for box in boxes(ink) if box[3] >= _LEAST_HEIGHT]) < _LEAST_GLYPHS:
         return
-    for glyphs in _rows(shapes):
+    ordered = np.array(sorted(shapes))
+    numbers = np.empty(len(ordered), np.intp)
+    _number_rows(ordered, numbers, np.empty_like(ordered))
+    for row in np.flatnonzero(np.bincount(numbers) >= _LEAST_GLYPHS):
+        glyphs = ordered[numbers == row]
         left, top = glyphs[:, :2].min(axis=0)
         right, bottom = (glyphs[:, :2] + glyphs[:, 2:]).max(axis=0)
         line = np.s_[top:bottom, left:right]
@@ -80,25 +88,30 @@ def _lines(ink: np.ndarray, shades: np.ndarray, step: float) -> Iterator[_Line]:
             yield line
 
 
-def _rows(shapes: list[cv2.typing.Rect]) -> Iterator[np.ndarray]:
-    """Groups of boxes that follow each other with the same top and bottom."""
-    rows: dict[tuple[int, int], list[list[cv2.typing.Rect]]] = {}
-    for box in sorted(shapes):
-        left, top, _, height = box
-        slack = 1 + height // 16
-        near = [
-            (top + up, top + height + down)
-            for up in range(-slack, slack + 1)
-            for down in range(-slack, slack + 1)
-        ]
-        groups = next((rows[key] for key in near if key in rows), None)
-        if groups and left - groups[-1][-1][0] - groups[-1][-1][2] <= 2 * _WIDEST_GAP * height:
-            groups[-1].append(box)
+@numba.njit(cache=True, nogil=True)
+def _number_rows(shapes: np.ndarray, numbers: np.ndarray, bands: np.ndarray) -> None:
+    """Give one number to boxes that follow each other with the same top and bottom.
+
+    `shapes` runs from left to right. `bands` is room for each top and bottom, and its last box.
+    """
+    band_count = 0
+    for index in range(len(shapes)):
+        left, top, height = shapes[index, 0], shapes[index, 1], shapes[index, 3]
+        slack, own = 1 + height // 16, -1
+        for band in range(band_count):
+            up, down = bands[band, 0], bands[band, 1]
+            is_near = abs(up - top) <= slack and abs(down - top - height) <= slack
+            if is_near and (own < 0 or (up, down) < (bands[own, 0], bands[own, 1])):
+                own = band
+        numbers[index] = index
+        if own < 0:
+            own, band_count = band_count, band_count + 1
+            bands[own, 0], bands[own, 1] = top, top + height
         else:
-            (groups or rows.setdefault((top, top + height), [])).append([box])
-    yield from (
-        np.array(one) for groups in rows.values() for one in groups if len(one) >= _LEAST_GLYPHS
-    )
+            last = bands[own, 2]
+            if left - shapes[last, 0] - shapes[last, 2] <= 2 * _WIDEST_GAP * height:
+                numbers[index] = numbers[last]
+        bands[own, 2] = index
 
 
 def _is_text(ink: np.ndarray, shades: np.ndarray, spans: np.ndarray, step: float) -> bool:

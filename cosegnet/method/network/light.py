@@ -18,7 +18,7 @@ class LightTrunk(nn.Module):
     def __init__(self, settings: NetworkSettings, weights: dict[str, Tensor] | None) -> None:
         super().__init__()
         # A plain name only: timm would take "hf-hub:..." as something to download.
-        if settings.backbone not in timm.list_models():
+        if not (settings.backbone.isidentifier() and timm.is_model(settings.backbone)):
             raise ValueError(f"timm has no model named {settings.backbone}")
         build = partial(timm.create_model, settings.backbone, pretrained=False, features_only=True)
         self.backbone = build()

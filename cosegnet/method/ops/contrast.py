@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import singledispatch
 
 import cv2
+import numba
 import numpy as np
 
 from cosegnet.core.arrays import Array, as_bytes, as_float, grid_shape, is_batch, namespace
@@ -15,7 +16,7 @@ from cosegnet.method.ops.imaging import blur, fit_shape, resize
 _LOW, _AMBIENT, _HIGH = 1.0, 30.0, 99.9
 _MIN_RANGE_OVER_NOISE = 25.0
 _LEAST_SCENE, _FAR_BELOW = 0.25, 4.0
-_SEARCH_SIZE = 160
+_SEARCH_SIZE, _BINS_A_LEVEL = 160, 16
 # A hot object is sought on a grid with this many cells a side: first one with sharp edges, and then
 # one that glows. It starts to be left out of the range when it rises this many times above all
 # else, and is then wholly left out. In real footage people reach 3.6 and 7.1 on these grids.
@@ -39,21 +40,51 @@ def stretch(heat: Array) -> Array:
     # A cold sky or a black timestamp bar gets at most a third of the range.
     low = xp.where(high > ambient, xp.maximum(low, ambient - (high - ambient) / 2), low)
     # A blank wall has no range but its noise, which must not be blown up into shapes.
-    within = heat.clip(low, high)
-    noise = abs(within[..., 1:] - within[..., :-1]).mean(axis=(-2, -1), keepdims=True)
-    span = xp.maximum(high - low, _MIN_RANGE_OVER_NOISE * noise)
-    return as_bytes((heat - low) * (255 / xp.where(span > 0, span, 1)))
+    span = xp.maximum(high - low, _MIN_RANGE_OVER_NOISE * _mean_step(heat.clip(low, high)))
+    return _scaled_to_bytes(heat - low, 255 / xp.where(span > 0, span, 1))
+
+
+def _mean_step(heat: Array) -> Array:
+    """From a pixel to the next in its row."""
+    left, right = heat[..., :-1], heat[..., 1:]
+    if is_batch(heat):
+        return abs(right - left).mean(axis=(-2, -1), keepdims=True)
+    return np.float32(cv2.norm(left, right, cv2.NORM_L1) / left.size)
+
+
+def _scaled_to_bytes(values: Array, gain: Array) -> Array:
+    if is_batch(values):
+        return as_bytes(values * gain)
+    values *= gain
+    return cv2.convertScaleAbs(values.clip(0, 255, out=values))
 
 
 @singledispatch
 def ascending(values: Array, usable: Array) -> Array:
-    """The `usable` values, for `percentiles`. Bytes are counted, which beats sorting."""
-    values = values if usable.all() else values[usable]
-    if values.ndim == 2 and np.array_equal(levels := cv2.convertScaleAbs(values), values):
-        counts = cv2.calcHist([levels], [0], None, [256], [0, 256]).ravel().astype(int)
-        if counts.sum() == values.size:  # the counts are float32, and so may be rounded
-            return np.arange(256, dtype=values.dtype).repeat(counts)
-    return np.sort(values, axis=None)
+    """The `usable` values, for `percentiles`. Few levels are counted, which beats sorting."""
+    values = values.ravel() if usable.all() else values[usable]
+    levels, counts = _count_levels(values)
+    return levels.repeat(counts) if len(levels) else np.sort(values)
+
+
+@numba.njit(cache=True, nogil=True)
+def _count_levels(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ascending levels and their counts, or none unless the values are like an 8-bit picture's.
+
+    Those lie within 256 of zero, and no two share a bin. Grey from video is seldom a whole number.
+    """
+    levels = np.full(512 * _BINS_A_LEVEL, np.nan, values.dtype)
+    counts = np.zeros(len(levels), np.intp)
+    for value in values:
+        if not abs(value) < 256:
+            return levels[:0], counts[:0]
+        index = np.uintp(np.int32(value * np.float32(_BINS_A_LEVEL)) + 256 * _BINS_A_LEVEL)
+        if levels[index] != value:
+            if counts[index]:
+                return levels[:0], counts[:0]
+            levels[index] = value
+        counts[index] += 1
+    return levels, counts
 
 
 @singledispatch
@@ -70,15 +101,19 @@ def _levels(heat: Array, finite: Array) -> list[Array]:
     xp, percents, ordered = namespace(heat), (_LOW, _AMBIENT, _HIGH), ascending(heat, finite)
     least, *of_all = percentiles(ordered, (0, *percents))
     is_enough = _share(finite & (heat > least)) > _LEAST_SCENE
-    padding = (heat == least).sum(axis=(-2, -1), keepdims=True) * is_enough
+    padding = _count(heat == least) * is_enough
     of_scene = _, ambient, high = percentiles(ordered, percents, padding)
     is_padded = (high > ambient) & (ambient - least > _FAR_BELOW * (high - ambient))
     return [xp.where(is_padded, *both) for both in zip(of_scene, of_all, strict=True)]
 
 
+def _count(mask: Array) -> Array:
+    return mask.sum(axis=(-2, -1), keepdims=True) if is_batch(mask) else np.count_nonzero(mask)
+
+
 def _share(mask: Array) -> Array:
     if not is_batch(mask):
-        return np.float32(np.count_nonzero(mask) / mask.size)
+        return np.float32(_count(mask) / mask.size)
     return as_float(mask).mean(axis=(-2, -1), keepdims=True)
 
 
