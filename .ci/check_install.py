@@ -16,8 +16,9 @@ from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 
 COMMAND = Path(sys.executable).with_name("cosegnet")
 SHORT_DEMO = ["+experiment=demo", "rounds=1", "train.steps=100", "cache_dir=cache"]
-# The first runs the command line, and the second needs the `reference` extra.
+# The first runs the command line, and the others need the `reference` or the `onnx` extra.
 NOT_IMPORTED = {"cosegnet.__main__", "cosegnet.fusion.reference_crf"}
+NOT_IMPORTED |= {f"cosegnet.results.export.onnx_{name}" for name in ("export", "graph", "people")}
 
 
 def check_files(checkout: Path) -> None:

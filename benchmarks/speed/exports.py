@@ -86,4 +86,4 @@ def onnx_rows(checkpoint: Path, pairs: Sequence[Pair], scratch: Path) -> Iterato
         inputs = [{"thermal": resize(grey, (height, width))} for grey in greys]
         (run,) = in_turn([lambda frame, session=session: session.run(None, frame)], inputs)
         yield Row(f"`cosegnet export`, {size} thermal", "s", seconds)
-        yield Row("...a frame under onnxruntime, one core", "ms", run)
+        yield Row("...a frame under onnxruntime, with its people, one core", "ms", run)

@@ -67,7 +67,9 @@ def log_odds(probability: Array) -> Array:
 
 
 def from_log_odds(odds: Array) -> Array:
-    return 1 / (1 + namespace(odds).exp(-odds.clip(min=-80)))  # float32 overflows past 88
+    if is_batch(odds):
+        return odds.sigmoid()
+    return 1 / (1 + np.exp(-odds.clip(min=-80)))  # float32 overflows past 88
 
 
 def pixel_grid(shape: Shape) -> np.ndarray:

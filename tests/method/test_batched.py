@@ -13,7 +13,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 from cosegnet import CoSegmenter, InputError
-from cosegnet.core.arrays import as_float, is_batch, pixel_grid
+from cosegnet.core.arrays import as_float, is_batch, namespace, pixel_grid
 from cosegnet.core.views import VIEWS, each_view
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairing.layouts import training_set
@@ -27,7 +27,7 @@ from cosegnet.inference.batching import run_batch
 from cosegnet.inference.recordings import segment_pairs
 from cosegnet.method.matching.edge_filter import blur_within_edges
 from cosegnet.method.matching.solver import cost_volume, minimize
-from cosegnet.method.ops import imaging
+from cosegnet.method.ops import contrast, imaging
 from tests.support import pooled_iou, texture
 
 DEVICES = [torch.device("cpu"), *([torch.device("cuda:0")] if torch.cuda.is_available() else [])]
@@ -75,6 +75,27 @@ def test_image_kernels(device, kernel, dtype, tolerance, channels):
     batched, plain = both_ways(kernel, images, device)
     assert batched.dtype == plain.dtype
     np.testing.assert_allclose(batched.astype(float), plain, atol=tolerance)
+
+
+@pytest.mark.parametrize("shape", [(10, 18), (40, 72), (15, 8)])
+def test_resizing_by_simple_ratios(device, shape):
+    images = np.random.default_rng(0).integers(0, 256, (2, 20, 36, 3)).astype(np.uint8)
+    batched, plain = both_ways(lambda image: imaging.resize(image, shape), images, device)
+    np.testing.assert_allclose(batched.astype(float), plain, atol=1)
+
+
+@pytest.mark.parametrize(("step", "outlier"), [(1, 65535), (1, 0), (0.01, 1e30), (0.01, -9999)])
+def test_counted_percentiles_are_the_sorted_ones(device, step, outlier):
+    heat = np.float32(np.random.default_rng(0).normal(9000, 300, (2, 300, 400)).round() * step)
+    heat[:, :20], heat[0, 50:60] = outlier, np.nan
+
+    def levels(image):
+        xp = namespace(image)
+        ordered = contrast.ascending(image, xp.isfinite(image))
+        found = contrast.percentiles(ordered, (0, 1, 10, 30, 90, 99.9))
+        return xp.stack(found, -1).reshape((-1,) * is_batch(image) + (6,))
+
+    np.testing.assert_allclose(*both_ways(levels, heat, device), rtol=1e-5)
 
 
 def test_a_batch_that_does_not_fit_is_split(device):

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -13,10 +14,15 @@ from pycocotools.coco import COCO
 
 from cosegnet import CoSegmenter
 from cosegnet.cli import main
+from cosegnet.core.people import sightings
 from cosegnet.core.views import VIEWS
 from cosegnet.data.io.decoding import read_pixels, write_image
 from cosegnet.data.io.masks import read_mask
+from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 from cosegnet.data.thermal.drawn import without_drawings
+from cosegnet.inference.checkpoint import Checkpoint
+from cosegnet.method.matching.orientation import as_recorded, turning_matrix
+from cosegnet.method.matching.rig import Rig
 from cosegnet.method.ops.imaging import resize
 from cosegnet.results.review import HEADER
 from tests.support import QUICK_RUN, error_line, pooled_iou, predict, read_table
@@ -224,3 +230,38 @@ def test_both_heads_are_exported_at_the_training_size(onnxruntime, model, pairs_
         segmenter.predict(None, thermal).thermal_mask,
     )
     assert pooled_iou(session.run(["color_mask", "thermal_mask"], inputs), expected) > 99
+    assert (
+        pooled_iou([ids > 0 for ids in session.run(["color_ids", "thermal_ids"], inputs)], expected)
+        > 99
+    )
+    released = ["color_mask", "color_probability", "thermal_mask", "thermal_probability"]
+    assert [output.name for output in session.get_outputs()][:4] == released
+
+
+def test_a_large_turned_frame_is_searched_and_gives_its_people(onnxruntime, model, tmp_path):
+    stored = Checkpoint.load(model)
+    replace(stored, rig=Rig().with_thermal_turned(turning_matrix(1))).save(tmp_path / "turned.ckpt")
+    fixed = ["size=470", "thermal.scale=1", "thermal.polarity=white_hot"]
+    flags = [f"--checkpoint={tmp_path / 'turned.ckpt'}", f"--out={tmp_path / 'large.onnx'}"]
+    assert main(["export", *flags, "--view=thermal", "--size=350x470", *fixed]) == 0
+    assert {
+        node.domain for node in pytest.importorskip("onnx").load(tmp_path / "large.onnx").graph.node
+    } == {""}
+    session = onnxruntime.InferenceSession(tmp_path / "large.onnx")
+    segmenter = CoSegmenter.load(tmp_path / "turned.ckpt", fixed)
+    scene = SyntheticScene(1, SyntheticSettings(frames=24, width=160, height=120))
+    mosaic = np.tile(scene.render(0).thermal, (3, 3))[:350, :470].astype(np.float32)
+    mosaic[:120, :160] = scene.render(10).thermal  # people of the size that the model knows
+    heat = without_drawings(as_recorded(mosaic, 1))
+    assert segmenter.profile.orientation == 1
+    expected = segmenter.predict(None, heat)
+    _, _, boxes, scores, ids = session.run(None, {"thermal": heat})
+    assert len(scores) == len(expected.people) > 1 and sorted(scores, reverse=True) == list(scores)
+    assert pooled_iou([ids > 0], [expected.thermal_mask]) > 99
+    assert [one.box for one in sightings(ids).values()] == list(map(tuple, boxes))
+    np.testing.assert_allclose(
+        sorted(boxes.tolist()), sorted(one.thermal.box for one in expected.people), atol=3
+    )
+    for blank in (0, np.nan):
+        _, _, boxes, scores, ids = session.run(None, {"thermal": np.full_like(heat, blank)})
+        assert (boxes.shape, scores.shape, ids.any()) == ((0, 4), (0,), False)

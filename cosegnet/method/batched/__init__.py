@@ -3,6 +3,6 @@
 Importing this package registers them.
 """
 
-from cosegnet.method.batched import flow, imaging
+from cosegnet.method.batched import flow, histogram, imaging
 
-__all__ = ["flow", "imaging"]
+__all__ = ["flow", "histogram", "imaging"]

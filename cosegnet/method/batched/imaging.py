@@ -4,8 +4,9 @@ They are kornia's where that is as fast and agrees with OpenCV. Resizing and hal
 with matrices of the CPU kernel's own response to each pixel, so that the two cannot differ.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache, partial
+from math import gcd
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from torch.nn import functional
 
 from cosegnet.core import arrays
 from cosegnet.core.arrays import Shape, as_bytes, grid_shape, has_channels
-from cosegnet.method.ops import contrast, imaging
+from cosegnet.method.ops import imaging
 
 
 @lru_cache(maxsize=256)
@@ -38,11 +39,22 @@ def _by_planes(function: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
 def _resize(images: Tensor, shape: Shape) -> Tensor:
     if grid_shape(images) == shape[:2]:
         return images
-    down, across = (
-        _matrix(imaging.resize, old, images.device, (new, 1))
-        for old, new in zip(grid_shape(images), shape[:2], strict=True)
-    )
-    return _by_planes(lambda planes: down @ planes @ across.T, images)
+    return _by_planes(partial(_resized, height=shape[0], width=shape[1]), images)
+
+
+def _resized(planes: Tensor, height: int, width: int) -> Tensor:
+    rows, columns = planes.shape[2:]
+    if (rows, columns) == (2 * height, 2 * width):
+        return functional.avg_pool2d(planes, 2)
+    if (2 * rows, 2 * columns) == (height, width):
+        return functional.interpolate(planes, scale_factor=2, mode="bilinear")
+    across = _matrix(imaging.resize, columns, planes.device, (width, 1))
+    if height > rows:
+        return _matrix(imaging.resize, rows, planes.device, (height, 1)) @ (planes @ across.T)
+    # Averaging repeats itself in bands of rows, so one band's small matrix serves them all.
+    bands = gcd(rows, height)
+    down = _matrix(imaging.resize, rows // bands, planes.device, (height // bands, 1))
+    return (down @ planes.unflatten(2, (bands, -1))).flatten(2, 3) @ across.T
 
 
 @imaging.halve.register
@@ -88,20 +100,6 @@ def _as_rgb(images: Tensor) -> Tensor:
 @imaging.as_grey.register
 def _as_grey(images: Tensor) -> Tensor:
     return _by_planes(color.rgb_to_grayscale, images)[..., 0] if has_channels(images) else images
-
-
-@contrast.ascending.register
-def _ascending(values: Tensor, usable: Tensor) -> Tensor:
-    return values.where(usable, torch.inf).flatten(1).sort().values
-
-
-@contrast.percentiles.register
-def _percentiles(ordered: Tensor, percents: Sequence[float], skipped: Any = 0) -> list[Tensor]:
-    first = skipped.flatten(1) if isinstance(skipped, Tensor) else skipped
-    last = ((ordered < torch.inf).sum(1, keepdim=True) - 1).clip(min=0)
-    ranks = first + (last - first) * ordered.new_tensor(percents) / 100
-    below, above = (ordered.gather(1, rank.long()) for rank in (ranks, ranks.ceil().minimum(last)))
-    return list(below.lerp(above, ranks - ranks.floor()).T[..., None, None])
 
 
 @arrays.grid_of.register

@@ -26,6 +26,9 @@ def as_batch(image: np.ndarray, device: torch.device) -> Tensor:
 
 def normalize(images: Tensor) -> Tensor:
     """(N, 3, H, W) levels from 0 to 255, scaled as ImageNet weights expect."""
+    if torch.compiler.is_exporting():  # onnxruntime works on planes
+        mean, std = torch.tensor([_IMAGENET_MEAN, _IMAGENET_STD])[..., None, None]
+        return (images - mean) / std
     # Broadcasting whole rows is several times faster than broadcasting three channels.
     row = torch.tensor([_IMAGENET_MEAN, _IMAGENET_STD], device=images.device)[:, None]
     mean, std = row.repeat(1, images.shape[3], 1)

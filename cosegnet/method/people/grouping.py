@@ -28,8 +28,8 @@ from cosegnet.method.people.id_maps import (
 from cosegnet.method.people.voting import agreed_boxes, chosen_boxes
 
 # Only votes this sure split a region. Scores are low all round after a short training.
-_OF_THE_SUREST = 0.5
-_MOST_VOTES = 2000
+OF_THE_SUREST = 0.5
+MOST_VOTES = 2000
 _ROW = 256  # OpenCV samples no more than 32,767 points in one row
 
 
@@ -81,8 +81,8 @@ def voted_people(
     middles = (np.column_stack([columns, rows]) + 0.5) / extent(share.shape)[:2]
     cast, weights = votes[rows, columns], share[rows, columns] / (255 * share.size)
     cast = np.ascontiguousarray(other.pooled_with(cast, middles) if other else cast, float)
-    step = 1 + len(cast) // _MOST_VOTES
-    least = max(settings.min_score, _OF_THE_SUREST * cast[::step, 4].max())
+    step = 1 + len(cast) // MOST_VOTES
+    least = max(settings.min_score, OF_THE_SUREST * cast[::step, 4].max())
     limits = float(least), float(settings.overlap), float(settings.support)
     boxes = agreed_boxes(cast[::step].copy(), weights[::step] * step, *limits)
     cells, indices = np.zeros(share.shape, np.int32), np.full(share.shape, -1, np.int32)

@@ -5,9 +5,9 @@ from numba import njit
 
 from cosegnet.method.people.boxes import edges_area, edges_iou, edges_shared
 
-_AGREES, _BELONGS = 0.6, 0.15  # IoU of a vote with a person's box
-_WITHIN, _SURER = 0.7, 0.1
-_SLACK = 0.1  # of a box's side
+AGREES, BELONGS = 0.6, 0.15  # IoU of a vote with a person's box
+WITHIN, SURER = 0.7, 0.1
+SLACK = 0.1  # of a box's side
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -30,7 +30,7 @@ def agreed_boxes(
         box, total, backing = found[count], 0.0, 0.0
         box[:] = 0
         for i in range(len(votes)):
-            if is_open[i] and (i == best or edges_iou(votes[i], votes[best]) > _AGREES):
+            if is_open[i] and (i == best or edges_iou(votes[i], votes[best]) > AGREES):
                 weight = votes[i, 4] + 1e-6
                 for edge in range(4):
                     box[edge] += votes[i, edge] * weight
@@ -44,7 +44,7 @@ def agreed_boxes(
         is_kept = backing >= support * area
         # A near person's arm or leg may pass for a small person, but a less sure one.
         for i in range(count):
-            if edges_shared(found[i], box) > _WITHIN * area and found[i, 4] > box[4] + _SURER:
+            if edges_shared(found[i], box) > WITHIN * area and found[i, 4] > box[4] + SURER:
                 is_kept = False
         count += is_kept
 
@@ -56,12 +56,12 @@ def chosen_boxes(
     """For each vote, the box around its place that it fits best, counting from 1, or else 0."""
     chosen = np.zeros(len(votes), np.int32)
     for i in range(len(votes)):
-        best = _BELONGS
+        best = BELONGS
         for j in range(len(boxes)):
             is_around = True
             for axis in range(2):
                 low, high, place = boxes[j, axis], boxes[j, axis + 2], places[i, axis]
-                is_around &= max(low - place, place - high) <= _SLACK * (high - low) + cell[axis]
+                is_around &= max(low - place, place - high) <= SLACK * (high - low) + cell[axis]
             fit = edges_iou(votes[i], boxes[j]) if is_around else 0.0
             if fit > best:
                 best, chosen[i] = fit, j + 1
