@@ -9,7 +9,7 @@ import torch
 
 from cosegnet.core.arrays import WHOLE, Array, Window
 from cosegnet.core.lazy import LazyViews
-from cosegnet.core.people import People
+from cosegnet.core.people import IdMaps, People
 from cosegnet.core.settings import PeopleSettings, PipelineSettings
 from cosegnet.core.threads import sharing_cores
 from cosegnet.core.views import VIEWS, View, Views, each_view, each_view_at_once
@@ -94,8 +94,8 @@ class Pipeline:
         ) -> Segmentation:
             unfused, fused, flows = stages
             if cast is None:
-                ids = {view: np.zeros(unfused[view].shape, np.int32) for view in VIEWS}
-                nobody = People(ids, np.zeros(0))
+                shapes = {view: unfused[view].shape for view in VIEWS}
+                nobody = People(IdMaps({view: {} for view in VIEWS}, shapes), np.zeros(0))
                 return Segmentation(frames, *stages, self._valid(flows, link), link, nobody)
             votes = each_view(lambda view: _as_recorded(cast[view], view, link.rig.orientation))
 
@@ -235,8 +235,10 @@ class Pipeline:
     ) -> Segmentation:
         unfused, fused, flows = stages
         people = linked({v: own[v] for v in VIEWS}, flows.thermal if any(link.is_fused) else None)
-        fused = each_view(lambda view: only_within(people.mask(view), fused[view]))
-        return Segmentation(frames, unfused, fused, flows, self._valid(flows, link), link, people)
+        kept = LazyViews(
+            lambda: each_view(lambda view: only_within(people.mask(view), fused[view]))
+        )
+        return Segmentation(frames, unfused, kept, flows, self._valid(flows, link), link, people)
 
 
 def _images(frames: Views[Frame]) -> Views[np.ndarray]:
