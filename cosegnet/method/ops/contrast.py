@@ -108,7 +108,9 @@ def _levels(heat: Array, finite: Array) -> list[Array]:
 
 
 def _count(mask: Array) -> Array:
-    return mask.sum(axis=(-2, -1), keepdims=True) if is_batch(mask) else np.count_nonzero(mask)
+    if not is_batch(mask):
+        return np.count_nonzero(mask)
+    return as_float(mask).sum(axis=(-2, -1), keepdims=True)  # onnxruntime is slow to add integers
 
 
 def _share(mask: Array) -> Array:
