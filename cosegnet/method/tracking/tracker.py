@@ -243,7 +243,7 @@ class Tracker:
 
     def _merge_returns(self) -> None:
         latest = max((one.born for one in self._tracks), default=0)
-        away = [one for one in self._tracks if one.last_seen < latest]
+        away = [one for one in self._tracks if not one.same_as and one.last_seen < latest]
         for new in (one for one in self._tracks if _ESTABLISHED <= one.count <= _YOUNG):
             lost = [one for one in away if not one.same_as and one.last_seen < new.born]
             fits = [return_likeness(one, new) for one in lost]
