@@ -141,7 +141,7 @@ def test_a_run_that_ended_early_is_finished_until_rounds_is_named(
     unbroken, tmp_path, monkeypatch, capsys
 ):
     run = shutil.copytree(unbroken, tmp_path / "run")
-    assert 1 <= len(list(run.glob("rounds/0/preview/*.jpg"))) <= 4
+    assert 1 <= len(list(run.glob("rounds/0/preview/**/*.jpg"))) <= 4
     monkeypatch.setattr("cosegnet.results.rounds._LEAST_GAIN", 100)
     assert demo(run, "rounds=3", "stop_early=true") == 0
     assert "Round 2 added nothing" in capsys.readouterr().out
