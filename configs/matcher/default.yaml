@@ -5,7 +5,7 @@ pool: 4 # one flow vector for each pool x pool cells
 alpha: 0.3 # cost of each cell by which neighbours' flows differ
 truncation: 6.0 # the most that such a difference costs
 gamma: 0.007 # cost of each cell of distance from the rig mapping
-iterations: 2 # rounds of belief propagation
+iterations: 1 # rounds of belief propagation
 subpixel_sigma: 3.0 # flow vectors over which the sub-cell part is averaged
 filter_sigma: 30.0 # edge-aware upsampling: reach in pixels
 filter_contrast: 30.0 # and in levels

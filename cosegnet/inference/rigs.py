@@ -1,8 +1,9 @@
 """Choosing the rig for each recording and each pair: a known one while it fits, or a new one."""
 
 import logging
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,8 @@ class RigChooser:
     is_used: bool  # without a rig, one view is resized onto the other
     rig: Rig | None = None  # from a checkpoint or a calibration
     calibrated_shapes: Views[Shape] | None = None
+    # The last that were found for pairs that came by themselves. A search takes a second.
+    _recent: deque[Rig] = field(default_factory=lambda: deque(maxlen=3), init=False, compare=False)
 
     @classmethod
     def for_run(cls, settings: RunSettings) -> RigChooser:
@@ -85,7 +88,12 @@ class RigChooser:
         if self.calibrated_shapes:
             check_same_cameras(self.calibrated_shapes, images)
         known = self._given(sources) or (recording or self).rig
-        return link_views(images, known, recording is not None, may_search)
+        if recording:
+            return link_views(images, known, True, may_search)
+        link = link_views(images, known, recent=list(self._recent))
+        if all(link.is_fused) and link.rig not in (known, *self._recent):
+            self._recent.appendleft(link.rig)
+        return link
 
     def estimates_for(self, sources: Views[Any]) -> bool:
         return self.is_used and not self._given(sources)

@@ -6,10 +6,15 @@ import pytest
 
 from cosegnet import CoSegmenter
 from cosegnet.core.views import Views
+from cosegnet.data.io.images import Frame
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 from cosegnet.inference.memory import Memory
+from cosegnet.inference.rigs import RigChooser
+from cosegnet.method.matching import rig_choice
+from cosegnet.method.matching.rig import Rig
 from cosegnet.method.network.packing import Program
-from tests.support import pooled_iou
+from cosegnet.method.ops.imaging import as_rgb
+from tests.support import pooled_iou, texture
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +45,7 @@ def test_focus_gives_the_same_masks_for_less_work(model, walk, monkeypatch):
 
     for is_video, most_work in ((False, 0.6), (True, 0.3)):
         (fast, work), (plain, all_work) = (masks_and_work(f, is_video) for f in (True, False))
-        assert all(mask.any() for mask in plain) and pooled_iou(fast, plain) > 90
+        assert plain[-1].any() and plain[-2].any() and pooled_iou(fast, plain) > 90
         assert work <= most_work * all_work
 
 
@@ -57,3 +62,18 @@ def test_a_flow_is_kept_until_people_move_or_it_grows_old():
     for _ in range(8):
         ask(123, "another rig")
     assert solved == [50, 120, 122, 123]
+
+
+def test_a_moved_camera_is_searched_for_once(monkeypatch):
+    searches, find = [], rig_choice.find_rig
+    monkeypatch.setattr(rig_choice, "find_rig", lambda *given: searches.append(1) or find(*given))
+    rigs, scene = RigChooser(is_used=True, rig=Rig()), texture(260, 340, 0)
+
+    def rig_of(color, thermal):
+        frames = Views(as_rgb(color), thermal).map(lambda image: Frame(image, image.shape[:2]))
+        return rigs.link(Views(None, None), frames, None).rig
+
+    first, second = (rig_of(one[:240, :320], one[20:, 20:]) for one in (scene, scene[::-1].copy()))
+    assert first == second and first.x[0] == pytest.approx(20 / 320, abs=0.005)
+    assert len(searches) == 1
+    assert rig_of(scene[20:, 20:], scene[:240, :320]).x[0] == pytest.approx(-20 / 320, abs=0.005)

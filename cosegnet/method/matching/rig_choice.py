@@ -38,11 +38,16 @@ class Link:
 
 
 def link_views(
-    pair: Images, known: Rig | None, is_settled: bool = False, may_search: bool = True
+    pair: Images,
+    known: Rig | None,
+    is_settled: bool = False,
+    may_search: bool = True,
+    recent: Sequence[Rig] = (),
 ) -> Link:
     """By the `known` rig if the pair bears it out, else by one of its own, and else not at all.
 
-    If the pair's recording `is_settled`, no other orientation is sought.
+    If the pair's recording `is_settled`, no other orientation is sought. A `recent` rig that
+    fits it convincingly spares the search.
     """
     alone, fallback = Views(False, False), known or Rig()
     if not is_alive(pair.thermal):
@@ -53,6 +58,9 @@ def link_views(
     if known and (not is_lit or pair.color[::8, ::8].mean() < _DARK):
         # A dark view cannot vouch for the rig, but has nothing to lose by it.
         return Link(known, Views(True, False), "colour is dark or blank, so thermal stands alone")
+    for rig in recent if is_lit else ():
+        if alignment(rig, [pair]) >= CONVINCING:
+            return Link(rig)
     if is_lit and may_search and (rig := find_rig([pair], fallback.orientation, is_settled)):
         return Link(rig)
     return Link(fallback, alone, "no rig beats chance, so each view stands alone")

@@ -60,7 +60,11 @@ def alignment(rig: Rig, pairs: Sequence[Images]) -> float:
 
 def _edges(image: np.ndarray, shape: Shape) -> np.ndarray:
     """Edge directions less their local mean: upright structure alone is no evidence."""
-    edges = oriented_gradients(resize(image, shape), harmonics=1)
+    # Averaging by any other factor is slow, and the descriptor blurs what is left.
+    while image.shape[0] >= 2 * shape[0] and image.shape[1] >= 2 * shape[1]:
+        image = resize(image, (image.shape[0] // 2, image.shape[1] // 2))
+    image = cv2.resize(image, shape[::-1], interpolation=cv2.INTER_LINEAR)
+    edges = oriented_gradients(image, harmonics=1)
     return edges - blur(edges, 3.0)
 
 
@@ -106,6 +110,10 @@ def _search_zoom(pairs: Sequence[Images], zoom: float) -> tuple[float, Rig]:
     color_side = _SEARCH_SIZE / np.sqrt(zoom)
     color_shape = fit_shape(pairs[0].color.shape, min(color_side, 1.3 * _SEARCH_SIZE))
     thermal_shape = fit_shape(pairs[0].thermal.shape, max(color_shape) * zoom)
+    color_shape, thermal_shape = (
+        tuple(STRIDE * cells for cells in descriptor_shape(shape))
+        for shape in (color_shape, thermal_shape)
+    )
     colors = np.stack([_edges(pair.color, color_shape) for pair in pairs])
     thermals = [_edges(pair.thermal, thermal_shape) for pair in pairs]
     color_cells, thermal_cells = np.array(colors.shape[1:3]), np.array(thermals[0].shape[:2])

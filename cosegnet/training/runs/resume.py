@@ -40,7 +40,7 @@ _CHANGED_DEFAULTS = {
     **dict.fromkeys(
         ("train.invert_share", "train.degrade_share", "train.foreign_share", "train.far_share"), 0
     ),
-    **dict.fromkeys(("train.steps", "train.optimizer")),
+    **dict.fromkeys(("train.steps", "train.optimizer", "matcher.iterations")),
     **dict.fromkeys(("fusion.trust", "crf.threshold", "crf.min_peak")),
     **dict.fromkeys(("network.instances", "seed.time", "seed.int8", "stop_early"), False),
     "crf.large_threshold": 0.05,
