@@ -9,15 +9,15 @@ from cosegnet.method.matching import edge_filter, solver
 
 @solver.correlate.register
 def _correlate(source: Tensor, target: Tensor, labels: int, pool: int) -> Tensor:
-    count, _, rows, columns = source.shape
-    cells, others = source.permute(0, 2, 3, 1), target.transpose(1, 2)
-    shifted = torch.arange(columns + labels - 1, device=source.device).unfold(0, labels, 1)
-    costs = []
+    def blocks(planes: Tensor, apart: int) -> Tensor:
+        """(N, H, blocks, values): `pool` x `pool` cells each, starting `apart` columns apart."""
+        return planes.unfold(2, pool, pool).unfold(3, pool, apart).movedim(1, 3).flatten(3)
+
+    nodes, costs = blocks(source, pool) / -(pool**2), []
     for v in range(labels):
-        # Every cell of a row against every cell of the other row; the band is what lies in reach.
-        band = (cells @ others[:, v : v + rows]).take_along_dim(shifted[None, None], 3)
-        nodes = band.reshape(count, rows // pool, pool, columns // pool, pool, labels).mean((2, 4))
-        costs.append(-nodes.transpose(2, 3))
+        # Every node of a row against every block of the other row; the band is what lies in reach.
+        products = nodes @ blocks(target[:, :, v : v + source.shape[2]], 1).mT
+        costs.append(products.unfold(3, labels, pool).diagonal(dim1=2, dim2=3).clone())
     return torch.stack(costs, dim=2)
 
 
