@@ -47,7 +47,7 @@ def pair_rows(
 
 
 def crowd_rows(segmenter: CoSegmenter, pairs: Sequence[Pair]) -> Iterator[Row]:
-    """Frames that are paved with copies of one person, on an otherwise blurred scene."""
+    """Frames that are paved with copies of one person and their neighbours, on an otherwise blurred scene."""
     reader = PairReader(segmenter.settings.size, segmenter.profile)
     seen = [
         (one, person.thermal)
@@ -65,7 +65,12 @@ def crowd_rows(segmenter: CoSegmenter, pairs: Sequence[Pair]) -> Iterator[Row]:
         crowd = images.map(partial(_paved, person=person, count=count))
         (time,) = in_turn([lambda _, crowd=crowd: registered.predict(*crowd)], range(9))
         people = len(registered.predict(*crowd).people)
-        yield Row(f"`predict`, {count} copies of a person", "ms", time, note=f"{people} found")
+        yield Row(
+            f"`predict`, a frame paved with {count} tiles",
+            "ms",
+            time,
+            note=f"{people} people found",
+        )
 
 
 def _paved(image: np.ndarray, person: Sighting, count: int) -> np.ndarray:

@@ -19,12 +19,15 @@ from cosegnet.core.arrays import (
 )
 from cosegnet.core.settings import MatcherSettings
 from cosegnet.core.views import View, Views, each_view_at_once
-from cosegnet.method.matching.descriptors import STRIDE, Describe, descriptor_shape, mean_descriptor
+from cosegnet.method.matching.descriptors import STRIDE, Describe, mean_descriptor
 from cosegnet.method.matching.edge_filter import blur_within_edges
 from cosegnet.method.matching.rig import Rig, rig_landings
 from cosegnet.method.matching.solver import cost_volume, minimize
 from cosegnet.method.matching.warping import inside, rescale_points
 from cosegnet.method.ops.imaging import blur, resize, sample
+from cosegnet.method.ops.windows import cell_grid
+
+_SMALL_SIDE = 320  # pixels
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class SiftFlow:
     def __call__(self, pair: MatchInput) -> tuple[Array, Array]:
         color, thermal = pair.images
         xp, shapes = namespace(color), (grid_shape(color), grid_shape(thermal))
-        layout = _layout(pair.rig, *shapes, self.settings.radius + 1)
+        layout = _layout(pair.rig, *shapes, STRIDE * (self.settings.radius + 1))
         images = Views(color, sample(thermal, beside(layout.landings, color)))
 
         def evidence(view: View) -> Array:
@@ -75,15 +78,16 @@ class SiftFlow:
                 change = sample(residual, beside(layout.color_cells, color))
             else:  # The residual may lead past the colour image's edge, where the rig goes on.
                 wider, cells = beside(layout.wider, color), grid_of(residual) + layout.margin
-                change = sample(wider, cells + residual / STRIDE) - sample(wider, cells)
+                change = sample(wider, cells + residual / _step(shapes[0])) - sample(wider, cells)
             return beside(layout.flows[view], color) + resize(change, grid_shape(pair.images[view]))
 
         flows = each_view_at_once(flow)
         return flows.color, flows.thermal
 
     def _residual(self, source: Array, target: Array, guide: Array) -> Array:
-        """The flow in pixels between two descriptor maps, for each cell of the `guide` image."""
-        settings, (height, width) = self.settings, descriptor_shape(grid_shape(guide))
+        """The flow in pixels between two descriptor maps, every `_step` pixels of `guide`."""
+        settings, step = self.settings, _step(grid_shape(guide))
+        height, width = cell_grid(grid_shape(guide), step)
         costs = cost_volume(source, target, settings.radius, settings.pool)
         shifts = minimize(
             costs, settings.alpha, settings.truncation, settings.gamma, settings.iterations
@@ -93,13 +97,13 @@ class SiftFlow:
         overhang = np.array(grid_shape(cells)) * settings.pool / grid_shape(source)
         covered = np.rint(overhang * (height, width)).astype(int)
         flow = contiguous(resize(cells * STRIDE, tuple(covered.tolist()))[..., :height, :width, :])
-        reaches = settings.filter_sigma / STRIDE, settings.filter_contrast
+        reaches = settings.filter_sigma / step, settings.filter_contrast
         return blur_within_edges(flow, resize(guide, (height, width)), *reaches)
 
 
 @dataclass(frozen=True)
 class _Layout:
-    """What depends only on the rig. The residual is worked on in cells, being no sharper."""
+    """What depends only on the rig. Here a cell is `_step` pixels."""
 
     landings: np.ndarray  # each colour pixel's position in the thermal view
     is_inside: np.ndarray
@@ -112,10 +116,16 @@ class _Layout:
         return resize(self.is_inside, cells)[..., None] >= 0.99
 
 
+def _step(color: Shape) -> int:
+    """The residual is worked on at a fraction of the size, since it is no sharper than that."""
+    return STRIDE if max(color) > _SMALL_SIDE else STRIDE // 2
+
+
 @lru_cache(maxsize=2)
-def _layout(rig: Rig, color: Shape, thermal: Shape, margin: int) -> _Layout:
-    landings = rig_landings(rig, color, thermal)
-    in_cells = landings.map(lambda points: resize(points, descriptor_shape(points.shape)))
+def _layout(rig: Rig, color: Shape, thermal: Shape, reach: int) -> _Layout:
+    landings, step = rig_landings(rig, color, thermal), _step(color)
+    in_cells = landings.map(lambda points: resize(points, cell_grid(points.shape, step)))
+    margin = reach // step
     padding = (margin, margin), (margin, margin), (0, 0)
     return _Layout(
         landings.color,
@@ -123,7 +133,7 @@ def _layout(rig: Rig, color: Shape, thermal: Shape, margin: int) -> _Layout:
         landings.map(lambda points: points - grid_of(points)),
         np.pad(in_cells.color, padding, mode="reflect", reflect_type="odd"),
         margin,
-        rescale_points(in_cells.thermal, color, descriptor_shape(color)),
+        rescale_points(in_cells.thermal, color, cell_grid(color, step)),
     )
 
 
