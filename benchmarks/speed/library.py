@@ -47,7 +47,7 @@ def pair_rows(
 
 
 def crowd_rows(segmenter: CoSegmenter, pairs: Sequence[Pair]) -> Iterator[Row]:
-    """Frames that are paved with copies of one person and their neighbours, on an otherwise blurred scene."""
+    """Blurred frames that are paved with copies of one person and their surroundings."""
     reader = PairReader(segmenter.settings.size, segmenter.profile)
     seen = [
         (one, person.thermal)

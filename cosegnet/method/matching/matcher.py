@@ -16,6 +16,7 @@ from cosegnet.core.arrays import (
     grid_of,
     grid_shape,
     namespace,
+    pixel_grid,
 )
 from cosegnet.core.settings import MatcherSettings
 from cosegnet.core.views import View, Views, each_view_at_once
@@ -77,8 +78,8 @@ class SiftFlow:
             if view == "thermal":
                 change = sample(residual, beside(layout.color_cells, color))
             else:  # The residual may lead past the colour image's edge, where the rig goes on.
-                wider, cells = beside(layout.wider, color), grid_of(residual) + layout.margin
-                change = sample(wider, cells + residual / _step(shapes[0])) - sample(wider, cells)
+                wider, centres = beside(layout.wider, color), beside(layout.centres, color)
+                change = sample(wider, centres + residual) - sample(wider, centres)
             return beside(layout.flows[view], color) + resize(change, grid_shape(pair.images[view]))
 
         flows = each_view_at_once(flow)
@@ -108,8 +109,8 @@ class _Layout:
     landings: np.ndarray  # each colour pixel's position in the thermal view
     is_inside: np.ndarray
     flows: Views[np.ndarray]  # by the rig alone
-    wider: np.ndarray  # `landings` for each colour cell, and for `margin` more past each edge
-    margin: int
+    wider: np.ndarray  # `landings`, continued past each edge
+    centres: np.ndarray  # of the colour cells, in `wider`
     color_cells: np.ndarray  # each thermal cell's position among the colour cells
 
     def overlap(self, cells: Shape) -> np.ndarray:
@@ -124,16 +125,14 @@ def _step(color: Shape) -> int:
 @lru_cache(maxsize=2)
 def _layout(rig: Rig, color: Shape, thermal: Shape, reach: int) -> _Layout:
     landings, step = rig_landings(rig, color, thermal), _step(color)
-    in_cells = landings.map(lambda points: resize(points, cell_grid(points.shape, step)))
-    margin = reach // step
-    padding = (margin, margin), (margin, margin), (0, 0)
+    cells, padding = cell_grid(color, step), ((reach, reach), (reach, reach), (0, 0))
     return _Layout(
         landings.color,
         as_float(inside(landings.color, thermal)),
         landings.map(lambda points: points - grid_of(points)),
-        np.pad(in_cells.color, padding, mode="reflect", reflect_type="odd"),
-        margin,
-        rescale_points(in_cells.thermal, color, cell_grid(color, step)),
+        np.pad(landings.color, padding, mode="reflect", reflect_type="odd"),
+        rescale_points(pixel_grid(cells), cells, color) + reach,
+        rescale_points(resize(landings.thermal, cell_grid(thermal, step)), color, cells),
     )
 
 
