@@ -57,7 +57,7 @@ def _run(arguments: Sequence[str]) -> list[str]:
 
     tune_process()
     jobs = {"inspect": _inspect, "predict": _predict, "export": _export, "calibrate": _calibrate}
-    jobs["stream"] = _stream
+    jobs |= {"stream": _stream, "review": _review}
     return jobs.get(options.command, _experiment)(options, overrides)
 
 
@@ -137,6 +137,17 @@ def _stream(options: argparse.Namespace, overrides: list[str]) -> list[str]:
         from cosegnet.cli.stream import stream
 
     return stream(sources, options.checkpoint, options.save_video, overrides)
+
+
+def _review(options: argparse.Namespace, overrides: list[str]) -> list[str]:
+    from cosegnet.cli.review import export_corrected, serve
+
+    if not options.export:
+        serve(options.folder, options.port, overrides)
+        return []
+    if overrides:
+        raise InputError(f"--export takes no settings, such as {overrides[0]}")
+    return export_corrected(options.folder, options.export, options.overwrite)
 
 
 def _export(options: argparse.Namespace, overrides: list[str]) -> list[str]:

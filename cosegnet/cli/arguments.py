@@ -16,6 +16,7 @@ _COMMANDS = {
     "export": "write a model as ONNX, with its preprocessing",
     "calibrate": "calibrate the two cameras from pairs that show a heated chessboard",
     "stream": "follow people in videos or live cameras, and print a JSON line for each pair",
+    "review": "check and correct people in the browser, for a run or a predict folder",
 }
 EXTRAS = {
     "flow": "flow/NAME.npz",
@@ -77,4 +78,10 @@ def build_parser() -> argparse.ArgumentParser:
         stream.add_argument(flag, metavar="SOURCE", help=kinds)
     video = "also write the views with their people outlined, into a new .mp4 file"
     stream.add_argument("--save-video", type=Path, metavar="FILE", help=video)
+    review = commands.choices["review"]
+    review.add_argument("folder", type=Path, metavar="RUN_DIR", help="of train or predict")
+    review.add_argument("--port", type=int, default=0, help="on 127.0.0.1; else any free one")
+    corrected = "write the corrected set into this folder, and serve no page"
+    review.add_argument("--export", type=Path, metavar="DIR", help=corrected)
+    review.add_argument("--overwrite", action="store_true", help=aside)
     return parser

@@ -1,6 +1,7 @@
 """`predict`: masks and other outputs for images, videos or folders, from two cameras or one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,6 @@ from cosegnet.core.config import STAGE_KEYS, override_key, refuse_other_keys, ru
 from cosegnet.core.cost import CostEstimate
 from cosegnet.core.errors import InputError, UnreadableFileError
 from cosegnet.core.files import replacing
-from cosegnet.core.people import People
 from cosegnet.core.settings import RunSettings
 from cosegnet.core.views import VIEWS, Views
 from cosegnet.data.io.images import Frame
@@ -27,7 +27,7 @@ from cosegnet.inference.recordings import (
     segment_pairs,
     settled_by_network,
 )
-from cosegnet.inference.segmentation import Segmentation
+from cosegnet.inference.segmentation import LoneSegmentation, Segmentation
 from cosegnet.inference.segmenter import CoSegmenter
 from cosegnet.inference.teachers.factory import Teachers
 from cosegnet.inference.teachers.teacher import TeacherForPair
@@ -35,7 +35,8 @@ from cosegnet.inference.teachers.user.labels import LoneLabels, UserLabels
 from cosegnet.inference.tracking import tracked, tracked_pairs
 from cosegnet.results import review
 from cosegnet.results.counts import Counts, summary
-from cosegnet.results.export.outputs import CameraFrame, Destination, writing
+from cosegnet.results.export.outputs import CameraFrame, Destination, Outputs, Plan, writing
+from cosegnet.results.frame_index import frame_line, index_path, index_writer
 
 _KEYS = ("device", "sync", "calibration", "cache_dir", *STAGE_KEYS)
 _LABEL_KEYS = ("seed.path", "seed.view", "seed.person")
@@ -66,6 +67,7 @@ def predict(
         stored = Checkpoint.load(checkpoint)
         trained = CoSegmenter.from_checkpoint(stored, overrides, settings.device)
         trained = trained.with_calibration(settings.calibration)
+    settings = _with_inputs(settings, inputs, listed, checkpoint)
     if listed:
         skipped = _predict_pairs(listed, to, trained, settings)
     elif inputs.color and inputs.thermal:
@@ -77,6 +79,29 @@ def predict(
         skipped = _predict_alone(camera, to, trained, settings)
     print(f"masks: {to.folder}")
     return skipped
+
+
+def _with_inputs(
+    settings: RunSettings, inputs: Views[Path | None], listed: Path | None, checkpoint: Path | None
+) -> RunSettings:
+    """As `train` would name them, so that a review can say how to train on the same footage."""
+    color, thermal, pairs, model = (
+        str(path) if path else None for path in (*inputs, listed, checkpoint)
+    )
+    data = replace(settings.data, color=color, thermal=thermal, pairs=pairs)
+    return replace(settings, data=data, checkpoint=model)
+
+
+@contextmanager
+def _writing(
+    to: Destination, plan: Plan, settings: RunSettings, reader: PairReader
+) -> Iterator[tuple[Outputs, Callable[[str], object]]]:
+    as_read = replace(settings, size=reader.size)
+    with (
+        writing(to, plan) as outputs,
+        index_writer(index_path(to.folder), as_read, reader) as index,
+    ):
+        yield outputs, index
 
 
 def _predict_pairs(
@@ -98,7 +123,7 @@ def _predict_pairs(
     reader.skipped.add(*pairer.unreadable)
     reader = replace(reader, keeps_full_size=bool(to.formats))
     ranking, cost = review.Review(), CostEstimate(len(pairs), to.folder)
-    with writing(to, plan) as outputs:
+    with _writing(to, plan, settings, reader) as (outputs, index):
         found = segment_pairs(segmenter, reader, pairs, "predicting", teacher_for)
         for pair, segmentation in tracked_pairs(found, pairs, reader, user_labels.imposed):
             frames = list(
@@ -109,6 +134,7 @@ def _predict_pairs(
                 files.append(to.flow(pair.name))
                 _write_flow(files[-1], segmentation)
             ranking.add(pair, segmentation)
+            index(frame_line(pair, segmentation, VIEWS))
             cost.wrote(files)
         ranking.write(to.review)
     _print_tracks(to, outputs.tracks.counts)
@@ -121,7 +147,7 @@ def _predict_alone(
     view, unreadable = camera.view, list[UnreadableFileError]()
     sources = camera.frames(unreadable)
     pairs, plan = as_pairs(sources), to.check_free(view, sources)
-    found: Iterable[tuple[str, Frame, People]]
+    found: Iterable[tuple[Pair, Frame, Segmentation | LoneSegmentation]]
     if trained:
         trained.check_knows([view])
         reader = PairReader(trained.settings.size, trained.profile, bool(to.formats))
@@ -130,8 +156,9 @@ def _predict_alone(
             reader = settled_by_network(trained, reader, sources)
         reader = replace(reader, profile=reader.profile.with_only(view))
         images = segment_images(trained, reader, sources, view)
-        followed = tracked(images, {pair.name: pair for pair in pairs}, reader, labels.imposed)
-        found = ((name, one.frame, one.full_people) for name, one in followed)
+        by_name = {pair.name: pair for pair in pairs}
+        followed = tracked(images, by_name, reader, labels.imposed)
+        found = ((by_name[name], one.frame, one) for name, one in followed)
     else:
         reader = PairReader.for_run(settings, only=view)
         reader, user_labels, teacher_for = _taught(pairs, reader, settings)
@@ -139,14 +166,16 @@ def _predict_alone(
         segmenter = segmenter_for_teachers(settings)
         taught = segment_pairs(segmenter, reader, pairs, "predicting", teacher_for)
         found = (
-            (pair.name, one.frames[view], one.full_people.seen_by(view))
+            (pair, one.frames[view], one)
             for pair, one in tracked_pairs(taught, pairs, reader, user_labels.imposed)
         )
     reader.skipped.add(*unreadable)
     cost, count = CostEstimate(len(sources), to.folder), 0
-    with writing(to, plan) as outputs:
-        for name, frame, people in found:
-            cost.wrote(outputs.write(name, people, [CameraFrame(view, name, sources[name], frame)]))
+    with _writing(to, plan, settings, reader) as (outputs, index):
+        for pair, frame, one in found:
+            own = [CameraFrame(view, pair.name, sources[pair.name], frame)]
+            cost.wrote(outputs.write(pair.name, one.full_people.seen_by(view), own))
+            index(frame_line(pair, one, [view]))
             count += 1
         if not count:
             raise InputError(f"no readable image among {len(sources)}")

@@ -20,7 +20,7 @@ CONFIG_DIR = Path(__file__).parents[1] / "configs"
 # What can change over a trained network.
 STAGE_KEYS = ("size", "thermal", "crop", "descriptor", "matcher", "fusion", "crf", "people")
 
-_PATH_KEYS = {
+PATH_KEYS = {
     "cache_dir",
     "calibration",
     "checkpoint",
@@ -115,7 +115,7 @@ def _with_path_quoted(override: str) -> str:
     key, equals, value = override.partition("=")
     if not equals:
         raise InputError(f"expected KEY=VALUE, not {override}")
-    if override_key(override) not in _PATH_KEYS or value == "null":
+    if override_key(override) not in PATH_KEYS or value == "null":
         return override
     if not value:
         raise InputError(f"{key} is empty")

@@ -61,6 +61,15 @@ def flush(path: Path) -> None:
             os.fsync(file.fileno())
 
 
+def flush_folder(folder: Path) -> None:
+    """Wait until the names in a folder are on the disk."""
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
+
+
 def remove_unfinished(folder: Path) -> None:
     """Remove the files that a killed process was writing into `folder`."""
     for path in folder.glob(f"{UNFINISHED}*"):

@@ -1,6 +1,6 @@
 """The records for people, which labels, results, exports and corrections share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cosegnet.core.arrays import Shape, Window
-from cosegnet.core.views import VIEWS, View
+from cosegnet.core.views import View
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,7 @@ class Person:
     score: float  # from 0 to 1
     color: Sighting | None = None
     thermal: Sighting | None = None
+    checked: bool = False  # by the user; the others are model-labelled
 
     def __getitem__(self, view: View) -> Sighting | None:
         return self.color if view == "color" else self.thermal
@@ -121,6 +122,19 @@ class People:
     scores: np.ndarray  # of id 1 and so on
     # In a sequence, the id that each has all through it, and that users see. Those grow for ever.
     tracks: np.ndarray | None = None
+    checked: np.ndarray | None = None  # bool, of id 1 and so on, where the user has had a say
+
+    @classmethod
+    def of(cls, people: Sequence[Person], shapes: Mapping[View, Shape]) -> People:
+        """The reverse of `listed`. Their own ids become the `tracks`."""
+        seen = {
+            view: {id: one for id, person in enumerate(people, 1) if (one := person[view])}
+            for view in shapes
+        }
+        columns = ([getattr(one, name) for one in people] for name in ("score", "id", "checked"))
+        return cls(
+            IdMaps(seen, shapes), *map(np.array, columns, (float, np.int64, bool), strict=True)
+        )
 
     def shown_id(self, id: int) -> int:
         return id if self.tracks is None else int(self.tracks[id - 1])
@@ -157,7 +171,13 @@ class People:
             for view in self.ids
         }
         return [
-            Person(self.shown_id(id), score, *(seen.get(view, {}).get(id) for view in VIEWS))
+            Person(
+                self.shown_id(id),
+                score,
+                color=seen.get("color", {}).get(id),
+                thermal=seen.get("thermal", {}).get(id),
+                checked=self.checked is not None and bool(self.checked[id - 1]),
+            )
             for id, score in enumerate(self.scores.tolist(), 1)
             if any(id in found for found in seen.values())
         ]

@@ -35,6 +35,10 @@ class Views[T]:
         return Views(function(self.color), function(self.thermal))
 
 
+def opposite(view: View) -> View:
+    return "thermal" if view == "color" else "color"
+
+
 class PersonModel(Protocol):
     """A teacher or a network: anything that finds the people in one view's image."""
 

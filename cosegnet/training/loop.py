@@ -16,6 +16,7 @@ from cosegnet.inference.recordings import segment_pairs, segmenting_threads
 from cosegnet.inference.scored import ScoredFootage
 from cosegnet.inference.segmentation import Segmentation
 from cosegnet.results.counts import timelines
+from cosegnet.results.frame_index import index_path, index_writer
 from cosegnet.results.gallery import Gallery
 from cosegnet.results.rounds import RoundDetails, RoundRecord
 from cosegnet.results.scoring import Scores, score
@@ -183,7 +184,13 @@ class OuterLoop:
         )
         threads = segmenting_threads(self.segmenter) if number and can_check else 0
         signals = self.world.merged(lambda: relabeller.store_all(found, gallery, threads))
-        self.world.on_leader(lambda: signals.review.write(folder.round(number).review))
+
+        def write_lists() -> None:
+            signals.review.write(folder.round(number).review)
+            with index_writer(index_path(folder.path, number), self.settings, self.reader) as add:
+                add("".join(signals.index.get(pair.name, "") for pair in pairs))
+
+        self.world.on_leader(write_lists)
         return signals
 
     def _checked(self, pair: Pair, found: Segmentation) -> Segmentation:

@@ -11,6 +11,7 @@ from cosegnet.data.io.decoding import write_mask
 from cosegnet.data.pairs import Pair
 from cosegnet.inference.segmentation import Segmentation
 from cosegnet.inference.teachers.user.labels import UserLabels
+from cosegnet.results.frame_index import frame_line
 from cosegnet.results.gallery import Gallery
 from cosegnet.results.metrics import Overlap, mismatch
 from cosegnet.results.review import Review
@@ -37,6 +38,7 @@ class Signals:
     recall: Recall = field(default_factory=Recall)
     review: Review = field(default_factory=Review)
     people: dict[str, int] = field(default_factory=dict)  # how many, by the pair's name
+    index: dict[str, str] = field(default_factory=dict)  # its line in the frame index
     _views: Overlap = field(default_factory=Overlap)
     _teacher: Overlap = field(default_factory=Overlap)
     _valid_shares: list[float] = field(default_factory=list)
@@ -57,6 +59,7 @@ class Signals:
         self.recall.extend(other.recall)
         self.review.extend(other.review)
         self.people |= other.people
+        self.index |= other.index
         self._views.extend(other._views)
         self._teacher.extend(other._teacher)
         self._valid_shares += other._valid_shares
@@ -106,6 +109,7 @@ class Relabeller:
                 write_mask(to.masks / view / f"{pair.name}.png", imposed.full_mask(view))
             signals.add(pair, segmentation)
             signals.people[pair.name] = len(imposed.full_people.listed())
+            signals.index[pair.name] = frame_line(pair, imposed, self.views, teachers)
             if self.number:
                 taught = self.folder.round(self.number - 1).labels.read(pair.name)
                 signals.recall.add(taught, segmentation.fused)

@@ -79,7 +79,7 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
                 f"{path}, line {reader.line_num} has more cells than the header; put double "
                 f"quotes round a path that holds {delimiter!r}"
             )
-        yield reader.line_num, dict(zip(header, map(_as_written, cells), strict=False))
+        yield reader.line_num, dict(zip(header, map(as_written, cells), strict=False))
 
 
 def _decoded(data: bytes) -> str:
@@ -91,7 +91,7 @@ def _decoded(data: bytes) -> str:
         return data.decode("cp1252")
 
 
-def _as_written(cell: str) -> str:
+def as_written(cell: str) -> str:
     return _RAW_BYTE.sub(lambda found: chr(int(found[1], 16)), _QUOTE.sub("", cell))
 
 

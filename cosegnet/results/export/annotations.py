@@ -68,6 +68,7 @@ def coco(folder: Path) -> Iterator[Add]:
                     iscrowd=0,
                     score=round(person.score, 3),
                     person_id=person.id,
+                    checked=person.checked,
                     **({} if before is None else {"track_id": before + person.id}),
                     bbox=seen.box,
                     area=seen.area,

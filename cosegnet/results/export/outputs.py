@@ -27,8 +27,9 @@ from cosegnet.inference.teachers.user.renaming import flat_name
 from cosegnet.results.export.annotations import WRITERS, Add, Annotated, files_of, yolo_label
 from cosegnet.results.export.label_images import label_png
 from cosegnet.results.export.splits import SPLITS, split_frames
-from cosegnet.results.export.tracks import TrackFiles
+from cosegnet.results.export.tracks import AddRows, TrackFiles
 from cosegnet.results.export.video import video_writer
+from cosegnet.results.frame_index import index_path
 from cosegnet.results.pictures import people_panels, side_by_side
 
 PEOPLE_HEADER = ("name", "view", "id", "score", "x", "y", "width", "height", "area")
@@ -72,12 +73,16 @@ class Destination:
         """The files and folders that results go to."""
         names = {*VIEWS, "flow", *(_FOLDERS[extra] for extra in self.extras & _FOLDERS.keys())}
         video = [self.video(".")] if "video" in self.extras else []
-        tables = self.people, self.tracks, self.counts, self.review
+        tables = self.people, self.tracks, self.counts, self.review, self.checked
         return [*(self.folder / name for name in sorted(names)), *video, *tables]
 
     @property
     def people(self) -> Path:
         return self.folder / "people.csv"
+
+    @property
+    def checked(self) -> Path:
+        return self.folder / "checked.csv"
 
     @property
     def tracks(self) -> Path:
@@ -171,7 +176,7 @@ class Destination:
             map(self.overlay, names if "overlays" in self.extras else ()),
             map(self.video, set(map(recording_of, names)) if "video" in self.extras else ()),
             *(self._annotation_files(view, frames[view], plan.splits[view]) for view in frames),
-            [self.people, *self.track_files(plan)],
+            [self.people, self.checked, *self.track_files(plan)],
         )
         self.ledger.check(files, self.overwrite)
         for view in frames if self.formats and not self.overwrite else ():
@@ -209,6 +214,8 @@ class Outputs:
         self.rearranged: set[View] = set()  # where an earlier export's frames have moved
         # Programs read this table, and a byte order mark would spoil its first column's name.
         self._add_rows = stack.enter_context(table_writer(to.people, PEOPLE_HEADER, "utf-8"))
+        self._stack = stack
+        self.add_checked: AddRows | None = None  # no file is begun until it has a row
         for view in plan.splits:
             folder = to.annotations(view)
             self._annotators[view] = [stack.enter_context(WRITERS[f](folder)) for f in to.formats]
@@ -225,6 +232,11 @@ class Outputs:
             for view in VIEWS
             if (seen := person[view])
         )
+        if checked := [(name, person.id) for person in listed if person.checked]:
+            self.add_checked = self.add_checked or self._stack.enter_context(
+                table_writer(self._to.checked, ("name", "id"), "utf-8")
+            )
+            self.add_checked(checked)
         is_tracked = people.tracks is not None
         self.tracks.add(name, listed if is_tracked else None)
         for view, ids in people.ids.items():
@@ -283,9 +295,11 @@ class Outputs:
 @contextmanager
 def writing(to: Destination, plan: Plan) -> Iterator[Outputs]:
     to.folder.mkdir(parents=True, exist_ok=True)
+    index_path(to.folder).unlink(missing_ok=True)  # it describes the results that are now replaced
     with to.ledger.recording(to.places), ExitStack() as stack:
         yield (outputs := Outputs(to, stack, plan))
-    for stale in filter(Path.exists, set(to.track_files(plan)) - outputs.tracks.written):
+    written = outputs.tracks.written | ({to.checked} if outputs.add_checked else set())
+    for stale in filter(Path.exists, {to.checked, *to.track_files(plan)} - written):
         to.ledger.clear(stale)
     # Formats that were not written again would not fit the images any more.
     for view in plan.splits if to.formats and to.overwrite else outputs.rearranged:

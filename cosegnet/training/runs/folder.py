@@ -103,6 +103,8 @@ class RunFolder(JobFolder):
     def clear(self) -> None:
         self.remove_wandb_logs("*run-*")
         shutil.rmtree(self.frame_cache, ignore_errors=True)
+        for index in (self.path / RECORDS).glob("frames-*.jsonl"):
+            index.unlink()
         evaluation = Ledger(self.path / "evaluation", "evaluate")
         for name in ("metrics.json", "overlays"):
             evaluation.remove_earlier(evaluation.folder / name)

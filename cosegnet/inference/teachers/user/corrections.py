@@ -1,12 +1,14 @@
 """Giving the user the last word: whom they drew, split or removed stays so in both views."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
+from cosegnet.core.arrays import Shape
 from cosegnet.core.people import People, sightings
-from cosegnet.core.views import VIEWS, View, Views, each_view
+from cosegnet.core.views import VIEWS, View, Views, each_view, opposite
 from cosegnet.data.io.images import Frame
 from cosegnet.inference.segmentation import Segmentation
 from cosegnet.inference.teachers.user.grabcut import grabcut_outlines
@@ -24,6 +26,12 @@ _SLACK = 0.15  # of a person's length, by which the flow may be off
 
 def corrected(found: Segmentation, labels: Views[Label | None]) -> Segmentation:
     """The user's people score 1, and come first."""
+    if labels.color and labels.color.read_people and labels.thermal:
+        shapes = {view: found.frames[view].full_shape for view in VIEWS}
+        given = reviewed_people(labels.color.read_people(), shapes)
+        return _with_given(
+            found, _resized(given, {v: found.unfused[v].shape for v in VIEWS}), given
+        )
     full = {
         view: drawn_ids(label, found.frames[view], found.full_mask(view))
         for view in VIEWS
@@ -31,7 +39,6 @@ def corrected(found: Segmentation, labels: Views[Label | None]) -> Segmentation:
     }
     count = max(ids.max() for ids in full.values())
     working = {view: resize_ids(ids, found.fused[view].shape) for view, ids in full.items()}
-    scores = np.ones(count)
     if len(full) == len(VIEWS):
         renamed = np.arange(count + 1, dtype=np.int32) + count
         renamed[0] = 0
@@ -40,20 +47,44 @@ def corrected(found: Segmentation, labels: Views[Label | None]) -> Segmentation:
                 renamed[thermal] = color
         for ids in (full, working):
             ids["thermal"] = renamed[ids["thermal"]]
-        scores = np.ones(2 * count)
+        scores, checked = np.ones(2 * count), np.ones(2 * count, bool)
     else:
         ((view, drawn),) = working.items()
-        other: View = "color" if view == "thermal" else "thermal"
+        other = opposite(view)
         working[other] = _carried(found, other, drawn, count)
         full[other] = without_specks(resize_ids(working[other], found.frames[other].full_shape))
-        scores = np.hstack([scores, found.people.scores])
+        scores = np.hstack([np.ones(count), found.people.scores])
+        checked = np.hstack(
+            [checked_in(labels[view], view, count), np.zeros(len(found.people.scores), bool)]
+        )
     present = np.unique(np.hstack([[0], *(ids[ids > 0] for ids in full.values())]))
     numbers = np.zeros(len(scores) + 1, np.int32)
-    numbers[present] = range(len(present))
+    numbers[present], kept = range(len(present)), present[1:] - 1
     people, given = (
-        People({view: numbers[ids[view]] for view in VIEWS}, scores[present[1:] - 1])
+        People({view: numbers[ids[view]] for view in VIEWS}, scores[kept], checked=checked[kept])
         for ids in (working, full)
     )
+    return _with_given(found, people, given)
+
+
+def reviewed_people(people: People, shapes: Mapping[View, Shape]) -> People:
+    """Those of a correction, for frames of these `shapes`. Tracking gives them their ids."""
+    return replace(_resized(people, shapes), tracks=None)
+
+
+def checked_in(label: Label | None, view: View, count: int) -> np.ndarray:
+    """Which of its people the user has checked. A correction may also hold the model's."""
+    if not (label and label.read_people):
+        return np.ones(count, bool)
+    seen = [person.checked for person in label.read_people().listed() if person[view]]
+    return np.resize(np.array(seen, bool), count)
+
+
+def _resized(people: People, shapes: Mapping[View, Shape]) -> People:
+    return replace(people, ids={v: resize_ids(people.ids[v], shape) for v, shape in shapes.items()})
+
+
+def _with_given(found: Segmentation, people: People, given: People) -> Segmentation:
     fused = each_view(lambda view: people.mask(view).astype(np.float32))
     return replace(found, fused=fused, people=people, given=given, unsure=Views(None, None))
 

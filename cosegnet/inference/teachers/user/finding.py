@@ -25,6 +25,7 @@ from cosegnet.inference.teachers.user.renaming import (
     with_folders,
     without_tool_folders,
 )
+from cosegnet.inference.teachers.user.reviewed import CorrectionStore
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +43,8 @@ def find_labels(
     """`only` is the camera of footage that has just one."""
     if not path.exists():
         raise InputError(f"seed.path: {path} does not exist")
+    if store := CorrectionStore.at(path):
+        return store.labels(pairs, only or cast(View | None, view))
     found: Views[dict[Pair, Label]] = Views({}, {})
     recordings = {name.partition("/")[0] for pair in pairs for name in pair.names if "/" in name}
     for place, named_view in _places(path, view, recordings):

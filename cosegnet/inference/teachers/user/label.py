@@ -8,6 +8,7 @@ import numpy as np
 
 from cosegnet.core.arrays import Shape
 from cosegnet.core.errors import InputError
+from cosegnet.core.people import People
 from cosegnet.core.settings import PersonValues
 from cosegnet.data.io.masks import named_values
 from cosegnet.method.ops.imaging import same_aspect
@@ -28,6 +29,7 @@ class Label:
     is_plain_mask: bool = False  # and not from an annotation tool's format
     is_stretched: bool = False  # the tool gave the image other proportions
     is_own_export: bool = False  # of `predict`, whose splits are all of the same footage
+    read_people: Callable[[], People] | None = None  # where it says who is who in both views
 
     def ids(self, shape: Shape) -> np.ndarray:
         """The people drawn exactly, as an id map for a frame of this `shape`.

@@ -15,7 +15,7 @@ from cosegnet.data.io.video import Source
 from cosegnet.data.pairs import Pair, recording_of
 from cosegnet.inference.segmentation import LoneSegmentation, Segmentation
 from cosegnet.inference.teachers.teacher import Seed, Teacher, TeacherForPair
-from cosegnet.inference.teachers.user.corrections import corrected, drawn_ids
+from cosegnet.inference.teachers.user.corrections import checked_in, corrected, drawn_ids
 from cosegnet.inference.teachers.user.finding import find_labels
 from cosegnet.inference.teachers.user.label import Label
 from cosegnet.method.matching.rig_choice import Link
@@ -106,8 +106,9 @@ class LoneLabels:
         if (label := self.by_name.get(name)) is None:
             return found
         ids = drawn_ids(label, found.frame, found.full_people.mask(found.view))
+        count = ids.max()
         given, working = (
-            People({found.view: one}, np.ones(ids.max()))
+            People({found.view: one}, np.ones(count), checked=checked_in(label, found.view, count))
             for one in (ids, resize_ids(ids, found.probability.shape))
         )
         return replace(found, people=working, given=given)
