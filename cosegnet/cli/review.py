@@ -24,7 +24,7 @@ _LOOPBACK = "127.0.0.1"
 def export_corrected(folder: Path, out: Path, overwrite: bool) -> list[str]:
     """Returns a message for each file that had to be skipped."""
     session = Session(Footage.open(folder))
-    with tqdm(desc="exporting", total=len(session.states), unit="frame", mininterval=1) as bar:
+    with tqdm(desc="exporting", total=len(session.states), unit="frame", delay=1) as bar:
         skipped = export(session, out, overwrite, bar.update)
     print(f"{session.states.count('checked')} of {len(session.states)} frames are checked")
     print(f"masks: {out}")

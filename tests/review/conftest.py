@@ -20,8 +20,8 @@ class DiscOutliner:
     def outline(self, scene, view, clicks, box, current):
         mask = np.zeros(scene.image(view).shape[:2], np.uint8)
         if box:
-            left, top, right, bottom = map(round, box)
-            mask[max(top, 0) : bottom, max(left, 0) : right] = 1
+            left, top, right, bottom = (max(round(side), 0) for side in box)
+            mask[top:bottom, left:right] = 1
         for x, y, is_on in clicks:
             cv2.circle(mask, (int(x), int(y)), len(mask) // 12, int(is_on), -1)
         return Sighting.of(mask > 0)
