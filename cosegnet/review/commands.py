@@ -39,6 +39,8 @@ def retrain_command(footage: Footage) -> str | None:
         is_carried = key in defaults and not {key, key.partition(".")[0]} & _NOT_CARRIED
         if is_carried and value != defaults[key]:
             words.append(f"{key}={_as_typed(key, value, footage.working_folder)}")
+        elif key.startswith("matcher.options."):
+            words.append(f"+{key}={json.dumps(value)}")
     if footage.checkpoint:
         words.append(f"checkpoint={footage.checkpoint.resolve()}")
     places = (Path(f"{folder}-corrected{f'-{n}' * (n > 1)}") for n in count(1))
