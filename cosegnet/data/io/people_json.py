@@ -1,4 +1,4 @@
-"""People as plain values for JSON. `docs/review.md` gives the format."""
+"""People as plain values for JSON. `docs/corrections.md` gives the format."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""The folder in which `cosegnet review` keeps corrections. `docs/review.md` gives the format."""
+"""The folder in which `cosegnet review` keeps corrections. `docs/corrections.md` gives the format."""
 
 import json
 import logging
