@@ -1,8 +1,9 @@
 """The two pretrained networks, as transformers serves them."""
 
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -51,8 +52,14 @@ class Detector:
         return rows[people].cpu().numpy()
 
 
+class Embedding(NamedTuple):
+    features: Any
+    height: int  # of the image within SAM's square
+    width: int
+
+
 class Sam:
-    """SAM or SAM 2 (Kirillov et al. 2023; Ravi et al. 2024), prompted with boxes."""
+    """SAM or SAM 2 (Kirillov et al. 2023; Ravi et al. 2024), prompted with boxes or points."""
 
     def __init__(
         self, folder: Path, name: str, size: int, device: torch.device, int8: bool
@@ -72,22 +79,51 @@ class Sam:
         if int8 and config.model_type != "sam":
             use_int8(self.network.vision_encoder.backbone)
 
-    @torch.inference_mode()
     def __call__(self, image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         """(N, h, w) log-odds that cover the image, for (N, 4) boxes as shares of it."""
+        embedding = self.embed(image)
+        groups = np.split(boxes, range(_BOXES_AT_ONCE, len(boxes), _BOXES_AT_ONCE))
+        log_odds = [self.decode(embedding, boxes=some)[0][:, 0] for some in groups]
+        return np.concatenate(log_odds).astype(np.float16)
+
+    @torch.inference_mode()
+    def embed(self, image: np.ndarray) -> Embedding:
+        """The slow step, which serves any number of prompts."""
         size = self.size
         height, width = fit_shape(image.shape, size) if self.keeps_aspect else (size, size)
         pixels = normalize(as_batch(resize(image, (height, width)), self.device))
         pixels = torch.nn.functional.pad(pixels, (0, size - width, 0, size - height))
-        embeddings = self.network.get_image_embeddings(pixels)
-        corners = pixels.new_tensor(boxes * [width, height, width, height])
-        logits = [
-            self.network(
-                image_embeddings=embeddings, input_boxes=some[None], multimask_output=False
-            ).pred_masks[0, :, 0]
-            for some in corners.split(_BOXES_AT_ONCE)
-        ]
-        return torch.cat(logits)[:, : height // 4, : width // 4].half().cpu().numpy()
+        return Embedding(self.network.get_image_embeddings(pixels), height, width)
+
+    @torch.inference_mode()
+    def decode(
+        self,
+        embedding: Embedding,
+        points: np.ndarray | None = None,
+        boxes: np.ndarray | None = None,
+        hint: np.ndarray | None = None,
+        several: bool = False,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(N, K, h, w) log-odds that cover the image, and the (N, K) IoUs that SAM expects.
+
+        `points` are (N, P, 3): x and y as shares, and 1 on the object or 0 off it. `boxes` are
+        (N, 4) shares, and `hint` is rough log-odds of any size. K is 3 for `several`, or else 1.
+        """
+        features, height, width = embedding
+        tensor = partial(torch.tensor, dtype=torch.float32, device=self.device)
+        prompts = {}
+        if points is not None:
+            prompts["input_points"] = tensor(points[None, ..., :2] * [width, height])
+            prompts["input_labels"] = tensor(points[None, ..., 2]).long()
+        if boxes is not None:
+            prompts["input_boxes"] = tensor(boxes[None] * [width, height, width, height])
+        if hint is not None:
+            whole = np.full((self.size // 4,) * 2, hint.min())
+            whole[: height // 4, : width // 4] = resize(hint, (height // 4, width // 4))
+            prompts["input_masks"] = tensor(whole[None, None])
+        found = self.network(image_embeddings=features, multimask_output=several, **prompts)
+        log_odds = found.pred_masks[0, ..., : height // 4, : width // 4]
+        return log_odds.cpu().numpy(), found.iou_scores[0].cpu().numpy()
 
 
 def _fold_frozen_norms(network: nn.Module) -> None:
