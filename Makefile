@@ -16,11 +16,12 @@ test: $(VENV)/installed-dev
 quick: $(VENV)/installed-dev
 	$(BIN)/python -m pytest -m "not slow"
 
-lint: $(VENV)/installed-dev
+lint: $(VENV)/installed-dev node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	npm run --silent lint
 
 # Executed copies go to build/notebooks. They share runs/demo with `make demo`.
 notebooks: $(VENV)/installed-dev
@@ -40,6 +41,9 @@ bench: $(VENV)/installed-dev
 $(BIN)/python:
 	@"$(PYTHON)" -c 'import sys; sys.version_info >= (3, 14) or sys.exit("cosegnet needs Python 3.14 or later; name one with PYTHON=")'
 	"$(PYTHON)" -m venv $(VENV)
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
 
 $(VENV)/installed: setup.cfg | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -e .

@@ -22,10 +22,11 @@ NOT_IMPORTED |= {f"cosegnet.results.export.onnx_{name}" for name in ("export", "
 
 
 def check_files(checkout: Path) -> None:
-    """The wheel holds every module and every config, and nothing else."""
+    """The wheel holds every module, every config and the review page, and nothing else."""
     assert Path(cosegnet.__file__).is_relative_to(sys.prefix), cosegnet.__file__
     wanted = {path.relative_to(checkout) for path in checkout.glob("cosegnet/**/*.py")}
     wanted |= {"cosegnet" / p.relative_to(checkout) for p in checkout.glob("configs/**/*.yaml")}
+    wanted |= {path.relative_to(checkout) for path in checkout.glob("cosegnet/review/page/*")}
     installed = {
         Path(file)
         for file in importlib.metadata.files("cosegnet")
