@@ -25,6 +25,7 @@ from tests.review.browser import (
     wait_until_saved,
 )
 from tests.review.conftest import DiscOutliner
+from tests.support import predict
 
 pytestmark = [
     pytest.mark.slow,
@@ -137,6 +138,19 @@ def shown_at(page, view, x, y):
     return page.evaluate(script, [view, *spot(page, view, x, y)])
 
 
+def hold(page, address):
+    """Keeps back the next such request. The function that is returned lets it go."""
+    held = []
+    page.route(address, lambda route: held.append(route), times=1)
+
+    def release():
+        while not held:
+            page.wait_for_timeout(10)
+        held[0].continue_()
+
+    return release
+
+
 def forget_failed_requests(errors):
     assert any(error.startswith("Failed to load resource") for error in errors)
     errors[:] = [error for error in errors if not error.startswith("Failed to load resource")]
@@ -168,14 +182,13 @@ def test_clicks_add_refine_and_select_people_in_both_views(page, session):
 
 
 def test_clicks_before_the_first_answer_refine_the_same_person(page, session):
-    held = []
-    page.route("**/edits", lambda route: held.append(route), times=1)
+    release = hold(page, "**/edits")
     click(page, "color", 30, 30)
     click(page, "color", 30, 60)
     expect(page.locator("#saving")).to_have_text("Saving…")
     page.keyboard.press(".")
     wait_for_frame(page, FRAME + 1)
-    held[0].continue_()
+    release()
     wait_until_saved(page)
     assert ids(session) == [1] and covers(session, 1, 30, 60) == [True, True]
     assert ids(session, FRAME + 1) == []
@@ -257,15 +270,36 @@ def test_a_fix_is_carried_to_a_checked_frame_or_the_end_and_undone_whole(open_pa
     assert having(session, 1) == [FRAME] and session.states.count("edited") == 1
 
 
+def test_a_split_and_a_merge_are_carried(page, session):
+    add(page, (20, 20), (80, 80))
+    press(page, "s")
+    add(page, (60, 10), (60, 100))
+    press(page, "c")
+    assert having(session, 1) == having(session, 2) == [12, 13, 14, 15]
+    wait_for_frame(page, FRAME)
+    press(page, "m")
+    click(page, "color", 25, 50)
+    click(page, "color", 75, 50)
+    press(page, "c")
+    assert having(session, 1) == [12, 13, 14, 15] and having(session, 2) == []
+
+
+def test_a_carry_ends_where_the_person_is_lost(page, session, monkeypatch):
+    monkeypatch.setattr(DiscOutliner, "follow", lambda *_: None)
+    add(page, (20, 20), (60, 80))
+    press(page, "c")
+    expect(page.locator("#notice")).to_contain_text("the person is no longer found")
+    assert having(session, 1) == [FRAME]
+
+
 def test_escape_stops_a_carry(page, session):
     add(page, (20, 20), (60, 80))
-    held = []
-    page.route(f"**/{FRAME - 2}/edits", lambda route: held.append(route))
+    release = hold(page, f"**/{FRAME - 2}/edits")
     page.keyboard.press("Shift+C")
     wait_for_frame(page, FRAME - 1)
     expect(page.locator("#how")).to_have_text("1 frame so far.")
     page.keyboard.press("Escape")
-    held[0].continue_()
+    release()
     wait_until_saved(page)
     assert having(session, 1) == [10, 11, 12]
 
@@ -364,6 +398,15 @@ def test_a_frame_that_fails_to_load_says_so_and_can_be_tried_again(page, errors)
     page.get_by_role("button", name="Try again").click()
     wait_for_frame(page, 1)
     forget_failed_requests(errors)
+
+
+def test_one_camera_has_one_view(open_page, model, few_pairs, tmp_path):
+    assert predict(None, few_pairs / "thermal", tmp_path / "alone", model) == 0
+    session = Session(Footage.open(tmp_path / "alone"))
+    page, found = open_page(session, 0), len(ids(session, 0))
+    expect(page.locator("figure")).to_have_count(1)
+    add(page, (2, 2), (12, 12), "thermal")
+    expect(page.locator(".person")).to_have_count(found + 1)
 
 
 def test_a_name_is_shown_as_text(open_page, folder):

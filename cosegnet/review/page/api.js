@@ -8,7 +8,8 @@ export class ServerError extends Error {
   }
 }
 
-const SILENT = "The server does not answer. Check that “cosegnet review” is still running.";
+const SILENT =
+  "The server does not answer. If “cosegnet review” has stopped, start it and open its new address.";
 
 /** @param {string} path @param {RequestInit} [options] */
 async function call(path, options) {

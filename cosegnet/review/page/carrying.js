@@ -12,12 +12,19 @@ const LONGEST_GAP = 10; // frames without the person, through which a removal or
 
 let shouldStop = false;
 
-/** The last fix if it was made on this frame, or else the selected person. @returns {Fix | null} */
+/** @param {Fix} fix */
+function peopleOf(fix) {
+  return fix.kind === "follow" ? fix.ids : [fix.kind === "merge" ? fix.into : fix.id];
+}
+
+/** The last fix on this frame, unless somebody else has been selected since. @returns {Fix | null} */
 export function carriable() {
   const { frame, fix, selection } = state;
   if (!frame || !entryOf(frame.index).tracked) return null;
-  if (fix?.index === frame.index) return fix;
-  return selection?.id ? { index: frame.index, kind: "follow", ids: [selection.id] } : null;
+  const last = fix?.index === frame.index ? fix : null;
+  const id = selection?.id;
+  if (!id || (last && peopleOf(last).includes(id))) return last;
+  return { index: frame.index, kind: "follow", ids: [id] };
 }
 
 export function stopCarrying() {
@@ -35,6 +42,7 @@ export function carry(direction) {
     try {
       const fix = carriable(); // only now are the edits before it answered
       if (!fix) return say("There is no fix to carry from this frame.");
+      update({ fix }); // so that it can then be carried the other way
       const reason = await carryFix(fix, direction, changed);
       const count = new Set(changed).size;
       say(`${count ? `Carried to ${frames(count)}` : "Nothing was carried"}: ${reason}.`);

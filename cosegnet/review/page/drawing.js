@@ -7,7 +7,7 @@ import { selectedPerson, state } from "./state.js";
 /** @import { Placement } from "./zoom.js" */
 /** @typedef {CanvasRenderingContext2D} Context */
 
-const CRISP_FROM = 2.5; // screen pixels for each of the picture's
+const CRISP_FROM = 2; // screen pixels for each of the picture's
 const INK = "#0c0e12";
 
 /** The colour of text that can be read on `hue`. @param {string} hue As #rrggbb. */
@@ -27,7 +27,7 @@ export function drawView(context, frame, view, placement) {
   context.transform(scale, 0, 0, scale, x, y);
   context.lineJoin = context.lineCap = "round";
   if (picture) {
-    context.imageSmoothingEnabled = (scale * width) / picture.width < CRISP_FROM;
+    context.imageSmoothingEnabled = scale < CRISP_FROM || picture.width < width;
     context.imageSmoothingQuality = "medium";
     context.drawImage(picture, 0, 0, width, height);
   }

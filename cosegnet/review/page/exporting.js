@@ -59,6 +59,9 @@ export async function openExport() {
   // One may have been started in another tab, or before a reload.
   const job = await get("export").catch(() => null);
   if (job?.running && !isFollowing) follow(job);
+  // The command names a folder that is free, which the last one may no longer be.
+  const { retrainCommand } = await get("run").catch(() => state.run);
+  setText("retrain-command", retrainCommand ?? "");
 }
 
 /** @param {string} name @param {string} command */
@@ -66,7 +69,7 @@ function offer(name, command) {
   setText(`${name}-command`, command);
   byId(`copy-${name}`).addEventListener("click", async () => {
     getSelection()?.selectAllChildren(byId(`${name}-command`));
-    const label = await navigator.clipboard.writeText(command).then(
+    const label = await navigator.clipboard.writeText(byId(`${name}-command`).textContent).then(
       () => "Copied",
       () => "Press Ctrl+C",
     );

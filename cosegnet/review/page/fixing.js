@@ -26,7 +26,9 @@ async function apply(index, edit, ifUnchanged = "That changed nothing.") {
 function enqueueSketched(sketch, task) {
   const hide = () => update({ sketches: state.sketches.filter((one) => one !== sketch) });
   update({ sketches: [...state.sketches, sketch] });
-  enqueue(() => task(hide).finally(hide));
+  enqueue(() => task(hide).finally(hide)).then(() => {
+    if (!state.unsaved && state.selection?.id === null) select(null); // adding them was given up
+  });
 }
 
 /** Fits these people to the other view. @param {Sketch} sketch @param {number[]} ids */

@@ -26,8 +26,5 @@ try {
   byId("app").hidden = false;
   byId("start").hidden = true;
 } catch (error) {
-  setText(
-    "start-text",
-    `The review could not be opened. ${messageOf(error)} Then reload this page.`,
-  );
+  setText("start-text", `The review could not be opened. ${messageOf(error)}`);
 }

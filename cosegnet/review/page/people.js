@@ -35,7 +35,7 @@ function row({ id, hue, checked, views }) {
 }
 
 function listPeople() {
-  const people = state.frame?.people ?? [];
+  const people = state.frame?.people.toSorted((a, b) => a.id - b.id) ?? [];
   const focused = document.activeElement?.id ?? "";
   byId("people").replaceChildren(...people.map(row));
   if (focused.startsWith("person-")) document.getElementById(focused)?.focus();
