@@ -26,6 +26,8 @@ _SURROUNDINGS = 1.5
 _LOOSEST = 1.4  # times the best window's length, up to which one that is at hand will do
 _MARGIN = 0.04  # of a window
 _HINT = 8.0  # log-odds
+# Points reach farther at a low zoom, while a box's edges need a high one to be told apart.
+_POINTS_ZOOM, _BOX_ZOOM = 1.2, 2.2
 _KEPT = 8  # for each image
 
 
@@ -33,18 +35,13 @@ _KEPT = 8  # for each image
 class Proposal:
     """One of SAM's masks."""
 
-    closeup: Closeup
     log_odds: np.ndarray  # on the `GRID`
     score: float  # the IoU that SAM expects
+    is_whole: bool  # the one of several that SAM 2 gives to a whole object
 
     @property
     def mask(self) -> np.ndarray:
         return self.log_odds > 0
-
-    def sighting(self) -> Sighting | None:
-        left, top, right, bottom = self.closeup.window.tolist()
-        seen = Sighting.of(resize(self.log_odds, (bottom - top, right - left)) > 0)
-        return seen and seen.moved(left, top, self.closeup.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +57,6 @@ class Closeup:
         clicks: Sequence[Click] = (),
         box: np.ndarray | None = None,
         hint: np.ndarray | None = None,
-        several: bool = True,
     ) -> list[Proposal]:
         """`hint` is a rough mask on the `GRID`."""
         points = boxes = None
@@ -72,11 +68,19 @@ class Closeup:
             boxes = np.sort(self._upright(box.reshape(2, 2)), axis=0).reshape(1, 4).clip(0, 1)
         if hint is not None:
             hint = upright(np.where(hint, _HINT, -_HINT).astype(np.float32), self.orientation)
-        (masks,), (scores,) = self.sam.decode(self.embedding, points, boxes, hint, several)
+        zoom = _POINTS_ZOOM if box is None else _BOX_ZOOM
+        (masks,), (scores,) = self.sam.decode(self.embedding, points, boxes, hint, True, zoom)
+        grids = [resize(as_recorded(mask, self.orientation), GRID) for mask in masks]
         return [
-            Proposal(self, resize(as_recorded(mask, self.orientation), GRID), float(score))
-            for mask, score in zip(masks, scores, strict=True)
+            Proposal(grid, float(scores[index]), index == 0 and not self.sam.keeps_aspect)
+            for index, grid in enumerate(grids)
         ]
+
+    def sighting(self, log_odds: np.ndarray) -> Sighting | None:
+        """From the `GRID` to the image."""
+        left, top, right, bottom = self.window.tolist()
+        seen = Sighting.of(resize(log_odds, (bottom - top, right - left)) > 0)
+        return seen and seen.moved(left, top, self.shape)
 
     def on_grid(self, seen: Sighting) -> np.ndarray:
         return resize(cut_out(seen.mask, self.window)[0] * np.uint8(255), GRID) > 127
@@ -92,10 +96,10 @@ class Closeup:
         shares = np.column_stack([columns, rows]) / GRID
         return (self.window[:2] + shares * sides(self.window)).ravel()
 
-    def holds(self, box: np.ndarray) -> bool:
-        """Whether `box` keeps clear of those edges that are not the image's own."""
+    def holds(self, box: np.ndarray, is_clear: bool = True) -> bool:
+        """Whether `box` stays off the edges, but for the image's own; if `is_clear`, well off."""
         room = (box - self.window) * [1, 1, -1, -1] / np.tile(sides(self.window), 2)
-        return bool(((room >= _MARGIN) | (self.window == whole(self.shape))).all())
+        return bool(((room > _MARGIN * is_clear) | (self.window == whole(self.shape))).all())
 
     def _shares(self, points: np.ndarray) -> np.ndarray:
         return (points - self.window[:2]) / sides(self.window)
@@ -108,6 +112,7 @@ class Closeups:
     """Keeps each scene's latest windows for as long as the scene is kept."""
 
     def __init__(self, sam: Sam) -> None:
+        sam.take_images_as_parts()
         self._sam = sam
         self._kept = WeakKeyDictionary[Scene, dict[View, deque[Closeup]]]()
 

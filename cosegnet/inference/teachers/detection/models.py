@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 import transformers
-from torch import nn
+from torch import Tensor, nn
+from torch.nn.functional import interpolate, pad
 
 from cosegnet.core.errors import InputError, first_line
 from cosegnet.inference.teachers.detection.int8 import use_int8
@@ -18,6 +19,7 @@ from cosegnet.method.ops.imaging import as_rgb, fit_shape, resize
 
 _LEAST_SCORE = 0.05
 _BOXES_AT_ONCE = 16
+_LEARNT_SIZE = 1024
 
 
 class Detector:
@@ -53,7 +55,7 @@ class Detector:
 
 
 class Embedding(NamedTuple):
-    features: Any
+    maps: list[Tensor]  # from fine to coarse
     height: int  # of the image within SAM's square
     width: int
 
@@ -86,14 +88,26 @@ class Sam:
         log_odds = [self.decode(embedding, boxes=some)[0][:, 0] for some in groups]
         return np.concatenate(log_odds).astype(np.float16)
 
+    @torch.no_grad()
+    def take_images_as_parts(self) -> None:
+        """Gives SAM 2 the middle of its position embedding, and not all of it shrunk.
+
+        It learnt at 1024 px. At a quarter of that, a click would give a shirt and not a person.
+        """
+        if not self.keeps_aspect:
+            backbone, cells = self.network.vision_encoder.backbone, self.size // 4
+            learnt = interpolate(backbone.pos_embed, _LEARNT_SIZE // 4, mode="bicubic")
+            middle = slice(start := (learnt.shape[-1] - cells) // 2, start + cells)
+            backbone.pos_embed = nn.Parameter(learnt[..., middle, middle].contiguous())
+
     @torch.inference_mode()
     def embed(self, image: np.ndarray) -> Embedding:
         """The slow step, which serves any number of prompts."""
         size = self.size
         height, width = fit_shape(image.shape, size) if self.keeps_aspect else (size, size)
         pixels = normalize(as_batch(resize(image, (height, width)), self.device))
-        pixels = torch.nn.functional.pad(pixels, (0, size - width, 0, size - height))
-        return Embedding(self.network.get_image_embeddings(pixels), height, width)
+        maps = self.network.get_image_embeddings(pad(pixels, (0, size - width, 0, size - height)))
+        return Embedding([maps] if self.keeps_aspect else maps, height, width)
 
     @torch.inference_mode()
     def decode(
@@ -103,27 +117,40 @@ class Sam:
         boxes: np.ndarray | None = None,
         hint: np.ndarray | None = None,
         several: bool = False,
+        zoom: float | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """(N, K, h, w) log-odds that cover the image, and the (N, K) IoUs that SAM expects.
 
         `points` are (N, P, 3): x and y as shares, and 1 on the object or 0 off it. `boxes` are
         (N, 4) shares, and `hint` is rough log-odds of any size. K is 3 for `several`, or else 1.
+
+        With a `zoom`, positions are those of the middle of a 1024 px image, times that much.
         """
-        features, height, width = embedding
+        (*fine, coarse), height, width = embedding
+        cells, span = coarse.shape[-1], min(zoom * self.size / _LEARNT_SIZE, 1) if zoom else 1
         tensor = partial(torch.tensor, dtype=torch.float32, device=self.device)
-        prompts = {}
-        if points is not None:
-            prompts["input_points"] = tensor(points[None, ..., :2] * [width, height])
-            prompts["input_labels"] = tensor(points[None, ..., 2]).long()
-        if boxes is not None:
-            prompts["input_boxes"] = tensor(boxes[None] * [width, height, width, height])
+
+        def placed(shares: np.ndarray) -> Tensor:
+            in_square = shares.reshape(-1, 2) * [width, height] / self.size
+            return tensor(((in_square - 0.5) * span + 0.5).reshape(1, *shares.shape) * self.size)
+
         if hint is not None:
-            whole = np.full((self.size // 4,) * 2, hint.min())
-            whole[: height // 4, : width // 4] = resize(hint, (height // 4, width // 4))
-            prompts["input_masks"] = tensor(whole[None, None])
-        found = self.network(image_embeddings=features, multimask_output=several, **prompts)
-        log_odds = found.pred_masks[0, ..., : height // 4, : width // 4]
-        return log_odds.cpu().numpy(), found.iou_scores[0].cpu().numpy()
+            square = np.full((4 * cells,) * 2, hint.min())
+            square[: height // 4, : width // 4] = resize(hint, (height // 4, width // 4))
+        sparse, dense = self.network.prompt_encoder(
+            None if points is None else placed(points[..., :2]),
+            None if points is None else tensor(points[None, ..., 2]).long(),
+            None if boxes is None else placed(boxes),
+            None if hint is None else tensor(square[None, None]),
+        )
+        steps = tensor(((np.arange(cells) + 0.5) / cells - 0.5) * span + 0.5)
+        grid = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1)
+        positions = self.network.shared_image_embedding(grid).permute(2, 0, 1)[None]
+        more = {"high_resolution_features": fine} if fine else {}
+        masks, scores, *_ = self.network.mask_decoder(
+            coarse, positions, sparse, dense, several, **more
+        )
+        return masks[0, ..., : height // 4, : width // 4].cpu().numpy(), scores[0].cpu().numpy()
 
 
 def _fold_frozen_norms(network: nn.Module) -> None:
