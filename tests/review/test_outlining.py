@@ -6,7 +6,7 @@ import pytest
 
 from cosegnet.core.config import run_settings
 from cosegnet.core.errors import InputError
-from cosegnet.core.people import Sighting
+from cosegnet.core.people import Sighting, sightings
 from cosegnet.core.views import Views
 from cosegnet.data.io.images import Frame
 from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
@@ -211,16 +211,20 @@ def test_a_click_goes_before_work_ahead_and_a_new_frame_replaces_the_old():
 
 
 @pytest.mark.slow
-def test_the_real_sam_outlines_a_whole_person_from_one_click():
+def test_the_real_sam_outlines_whole_people_from_one_click():
     load = sam_loader(run_settings(["device=cpu"]))
     try:
         sam = load()
     except InputError as error:
         pytest.skip(str(error))
-    frame = SyntheticScene(1, SyntheticSettings(frames=40)).render(7)
-    truth = frame.thermal_mask == frame.thermal_mask.max()
-    depth = cv2.distanceTransform(truth.view(np.uint8), cv2.DIST_L2, 5)
-    y, x = np.unravel_index(depth.argmax(), depth.shape)
-    scene = scene_of(frame.color, frame.thermal)
-    seen = SamOutliner(lambda: sam, {}).outline(scene, "thermal", [(x, y, True)], None, None)
-    assert iou(seen.mask, truth) > 0.8
+    outliner, room = SamOutliner(lambda: sam, {}), SyntheticScene(2, SyntheticSettings(frames=9))
+    ious = []
+    for frame in map(room.render, (1, 2)):
+        scene = scene_of(frame.color, frame.thermal)
+        for view, ids in (("color", frame.color_mask), ("thermal", frame.thermal_mask)):
+            for truth in (one.mask for one in sightings(ids).values()):
+                depth = cv2.distanceTransform(np.pad(truth, 1).view(np.uint8), cv2.DIST_L2, 5)
+                y, x = np.unravel_index(depth[1:-1, 1:-1].argmax(), truth.shape)
+                seen = outliner.outline(scene, view, [(x, y, True)], None, None)
+                ious.append(iou(seen.mask, truth))
+    assert np.median(ious) > 0.7
