@@ -25,6 +25,7 @@ from cosegnet.data.pairs import Pair, by_recording
 from cosegnet.method.people.id_maps import without_specks
 from cosegnet.registration.storage import FILE_NAME
 from cosegnet.results.export.outputs import CameraFrame, Destination, writing
+from cosegnet.results.frame_index import index_path
 
 logger = logging.getLogger(__name__)
 
@@ -65,6 +66,7 @@ def predict_baseline(
         for part in by_recording(pairs).values()
     ]
     reader = settled_by_regions(recordings, baseline.regions, reader)
+    index_path(to.folder).unlink(missing_ok=True)  # it describes the results that are now replaced
     with writing(to, plan) as outputs:
         for recording in recordings:
             part, name = recording.pairs, recording.pairs[0].recording

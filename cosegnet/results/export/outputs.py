@@ -29,7 +29,6 @@ from cosegnet.results.export.label_images import label_png
 from cosegnet.results.export.splits import SPLITS, split_frames
 from cosegnet.results.export.tracks import AddRows, TrackFiles
 from cosegnet.results.export.video import video_writer
-from cosegnet.results.frame_index import index_path
 from cosegnet.results.pictures import people_panels, side_by_side
 
 PEOPLE_HEADER = ("name", "view", "id", "score", "x", "y", "width", "height", "area")
@@ -295,7 +294,6 @@ class Outputs:
 @contextmanager
 def writing(to: Destination, plan: Plan) -> Iterator[Outputs]:
     to.folder.mkdir(parents=True, exist_ok=True)
-    index_path(to.folder).unlink(missing_ok=True)  # it describes the results that are now replaced
     with to.ledger.recording(to.places), ExitStack() as stack:
         yield (outputs := Outputs(to, stack, plan))
     written = outputs.tracks.written | ({to.checked} if outputs.add_checked else set())
