@@ -1,4 +1,4 @@
-"""The folder in which `cosegnet review` keeps corrections. `docs/corrections.md` gives the format."""
+"""Where `cosegnet review` keeps corrections. `docs/corrections.md` gives the format."""
 
 import json
 import logging
