@@ -89,7 +89,7 @@ def measure(page: Page, footage: Footage, count: int) -> None:
 def photograph(page: Page, index: int, path: Path) -> None:
     page.evaluate(f"location.hash = {index + 1}")
     wait_for_frame(page, index)
-    page.locator(".person").first.click()
+    page.locator(".person").last.click()
     page.mouse.move(0, 0)
     page.screenshot(path=path, type="jpeg", quality=88)
 

@@ -1,6 +1,6 @@
 /** @file Painting one view: its picture, its people, and what the user is drawing. */
 
-import { pathOf } from "./shapes.js";
+import { pathOf, topOf } from "./shapes.js";
 import { selectedPerson, state } from "./state.js";
 
 /** @import { Click, Frame, Person, Point, Sighting, Sketch, View } from "./types.js" */
@@ -28,7 +28,9 @@ export function drawView(context, frame, view, placement) {
   context.lineJoin = context.lineCap = "round";
   if (picture) {
     context.imageSmoothingEnabled = scale < CRISP_FROM || picture.width < width;
-    context.imageSmoothingQuality = "medium";
+    // The better filter is slow without a GPU, and only a picture that shrinks much needs it.
+    const shrinks = 2 * scale * width * devicePixelRatio < picture.width;
+    context.imageSmoothingQuality = shrinks ? "medium" : "low";
     context.drawImage(picture, 0, 0, width, height);
   }
   for (const person of people.toSorted((a, b) => Number(a === chosen) - Number(b === chosen))) {
@@ -67,13 +69,14 @@ function drawOutline(context, { id, hue }, seen, scale) {
 }
 
 /** @param {Context} context @param {Person} person @param {Sighting} seen @param {Placement} placement */
-function drawTag(context, { id, hue }, { box }, { scale, x, y }) {
-  if (y + (box[1] + box[3]) * scale < 0) return;
+function drawTag(context, { id, hue }, seen, { scale, x, y }) {
+  const head = topOf(seen);
+  if (y + (head[1] + seen.box[3]) * scale < 0) return;
   context.font = "600 11px system-ui, sans-serif";
   context.textAlign = "center";
   const width = context.measureText(String(id)).width + 10;
-  const middle = x + (box[0] + box[2] / 2) * scale;
-  const top = Math.max(y + box[1] * scale - 20, 2);
+  const middle = x + head[0] * scale;
+  const top = Math.max(y + head[1] * scale - 20, 2);
   context.beginPath();
   context.roundRect(middle - width / 2, top, width, 16, 4);
   context.fillStyle = hue;

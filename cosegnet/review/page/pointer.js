@@ -111,7 +111,8 @@ export function listen(canvas, view, redraw) {
     /** @param {HTMLElementEventMap[Name]} event */
     const listener = (event) => {
       if (state.frame) handle(state.frame, view, event);
-      redraw();
+      const hasRing = state.tool === "brush" || state.tool === "erase";
+      if (name !== "pointermove" || drag || hasRing) redraw();
     };
     canvas.addEventListener(name, listener, { passive: false });
   }

@@ -19,6 +19,13 @@ export function pathOf(seen) {
   return path;
 }
 
+/** The highest point. Each ring of the path starts at its own. @param {Sighting} seen @returns {Point} */
+export function topOf(seen) {
+  const starts = [...seen.path.matchAll(/M(\d+) (\d+)/g)];
+  const [, x, y] = starts.find((start) => Number(start[2]) === seen.box[1]) ?? [0, ...seen.box];
+  return [Number(x), Number(y)];
+}
+
 /** @param {Frame} frame @param {View} view @param {Point} point @returns {number | null} */
 export function personAt(frame, view, [x, y]) {
   const found = frame.people.find(({ views }) => {
