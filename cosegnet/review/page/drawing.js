@@ -75,7 +75,9 @@ function drawTag(context, { id, hue }, seen, { scale, x, y }) {
   context.font = "600 11px system-ui, sans-serif";
   context.textAlign = "center";
   const width = context.measureText(String(id)).width + 10;
-  const middle = x + head[0] * scale;
+  const [wanted, room] = [x + head[0] * scale, context.canvas.clientWidth];
+  if (wanted < -width || wanted > room + width) return;
+  const middle = Math.min(Math.max(wanted, width / 2), room - width / 2);
   const top = Math.max(y + head[1] * scale - 20, 2);
   context.beginPath();
   context.roundRect(middle - width / 2, top, width, 16, 4);
