@@ -30,7 +30,9 @@ from cosegnet.inference.teachers.background import MIN_FRAMES, BackgroundTeacher
 from cosegnet.inference.teachers.cache import CachedModel, in_memory, on_disk
 from cosegnet.inference.teachers.detection.evidence import Finding, Weights
 from cosegnet.inference.teachers.detection.int8 import has_int8
+from cosegnet.inference.teachers.detection.looks import Detect
 from cosegnet.inference.teachers.detection.neighbours import Neighbours
+from cosegnet.inference.teachers.detection.outlines import Segment
 from cosegnet.inference.teachers.detection.teacher import DetectionTeacher
 from cosegnet.inference.teachers.teacher import PixelTeacher, Teacher, TeacherForPair
 from cosegnet.inference.teachers.user.grabcut import grabcut_outlines
@@ -158,18 +160,27 @@ class Teachers:
             return import_module("cosegnet.inference.teachers.detection.models")
 
         size, device = settings.segmenter_size, self._device
-        int8 = settings.int8 and has_int8(device)
-        detect = on_disk(
-            lambda: models().Detector(detector, settings.detector, device, int8),
-            _digest_of(detector) + " int8" * int8,
-            self._folder,
-        )
-        segment = on_disk(
-            lambda: models().Sam(segmenter, settings.segmenter, size, device, int8),
-            f"{size} {_digest_of(segmenter)}" + " int8" * int8,
-            self._folder,
-        )
-        return DetectionTeacher(settings, detect, segment, self._matcher)
+        digests = _digest_of(detector), f"{size} {_digest_of(segmenter)}"
+
+        def detect(int8: bool) -> Detect:
+            return on_disk(
+                lambda: models().Detector(detector, settings.detector, device, int8),
+                digests[0] + " int8" * int8,
+                self._folder,
+            )
+
+        def segment(int8: bool) -> Segment:
+            return on_disk(
+                lambda: models().Sam(segmenter, settings.segmenter, size, device, int8),
+                digests[1] + " int8" * int8,
+                self._folder,
+            )
+
+        teacher = DetectionTeacher(settings, detect(False), segment(False), self._matcher)
+        if not (settings.int8 and has_int8(device)):
+            return teacher
+        exact = replace(teacher, exact_detect=teacher.detect, exact_segment=teacher.segment)
+        return replace(exact, detect=detect(True), segment=segment(True))
 
 
 def _digest_of(model: Path) -> str:

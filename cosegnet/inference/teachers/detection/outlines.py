@@ -26,11 +26,16 @@ class Outline:
 
 
 def outline_boxes(
-    segment: Segment, image: np.ndarray, boxes: np.ndarray, turns: np.ndarray | None = None
+    segment: Segment,
+    image: np.ndarray,
+    boxes: np.ndarray,
+    turns: np.ndarray | None = None,
+    segment_turned: Segment | None = None,
 ) -> list[Outline]:
     """One for each of the (N, 4) boxes, in pixels. Neighbours of like size share a look.
 
-    `turns` are the quarters that make each person upright, as SAM knows them best.
+    `turns` are the quarters that make each person upright, as SAM knows them best. Those who are
+    turned go to `segment_turned`, if it is given.
     """
     turns = np.zeros(len(boxes), int) if turns is None else turns
     outlines: dict[int, Outline] = {}
@@ -45,7 +50,8 @@ def outline_boxes(
         group = sorted({first, *np.flatnonzero(fits)} - outlines.keys())
         shares = ((boxes[group] - corner) / extent(part.shape)).round(4)
         shares = boxes_as_recorded(shares, -turn % 4) if turn else shares
-        for index, coarse in zip(group, segment(upright(part, turn), shares), strict=True):
+        model = segment_turned if turn and segment_turned else segment
+        for index, coarse in zip(group, model(upright(part, turn), shares), strict=True):
             log_odds = resize(as_recorded(coarse.astype(np.float32), turn), part.shape)
             kept = _with_slack(boxes[index] - corner, part.shape)
             left, top, right, bottom = kept + corner

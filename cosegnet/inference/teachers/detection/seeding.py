@@ -21,9 +21,13 @@ _SEEN = 0.5
 _SHARPNESS, _LIMIT = 2.0, 3.5
 
 
-def as_seeds(scene: Scene, verdicts: list[Verdict], segment: Segment) -> dict[View, Seed]:
+def as_seeds(
+    scene: Scene, verdicts: list[Verdict], segment: Segment, segment_turned: Segment | None
+) -> dict[View, Seed]:
     sure = sorted((one for one in verdicts if one.evidence > 0), key=lambda one: -one.evidence)
-    outlines = {view: _outlines(scene, view, sure, segment) for view in scene.images}
+    outlines = {
+        view: _outlines(scene, view, sure, segment, segment_turned) for view in scene.images
+    }
     repeats = _repeats(scene, sure, outlines)
     own = {
         view: painted(
@@ -52,7 +56,7 @@ def as_seeds(scene: Scene, verdicts: list[Verdict], segment: Segment) -> dict[Vi
 
 
 def _outlines(
-    scene: Scene, view: View, sure: list[Verdict], segment: Segment
+    scene: Scene, view: View, sure: list[Verdict], segment: Segment, segment_turned: Segment | None
 ) -> dict[int, Outline]:
     """By id, without those whom it is too dark to see."""
     boxes = {}
@@ -66,7 +70,9 @@ def _outlines(
             boxes[id] = box
     image = scene.image("color" if view == "color" else "inverted")
     turns = np.array([sure[id - 1].candidate.surest.turns for id in boxes])
-    found = outline_boxes(segment, image, np.reshape(list(boxes.values()), (-1, 4)), turns)
+    found = outline_boxes(
+        segment, image, np.reshape(list(boxes.values()), (-1, 4)), turns, segment_turned
+    )
     return dict(zip(boxes, found, strict=True))
 
 

@@ -45,6 +45,9 @@ class DetectionTeacher:
     weights: Weights = field(default_factory=Weights)
     orientation: int = 0  # of a thermal image that comes without its pair
     around: Callable[[], Around] = Around  # the pair's neighbours in time
+    # For people who lie down. The models are so unsure of them that 8 bits spoil their outlines.
+    exact_detect: Detect | None = None
+    exact_segment: Segment | None = None
 
     def findings(self, images: Views[np.ndarray], link: Link) -> list[Finding]:
         """What a pair adds to the `Weights` that suit its footage."""
@@ -61,7 +64,7 @@ class DetectionTeacher:
         around = self.around()
         for scene in self._scenes(images, link):
             verdicts = along_tracks(scene, self._verdicts(scene, around, finds), around)
-            seeds |= as_seeds(scene, verdicts, self.segment)
+            seeds |= as_seeds(scene, verdicts, self.segment, self.exact_segment)
 
         def recorded(view: View) -> Seed:
             if view not in seeds:
@@ -114,5 +117,7 @@ class DetectionTeacher:
             rows = look_at_whole(self.detect, image)
             found += scene.detections(look, rows[rows[:, 4] > _FAINTEST])
             for turns in (1, 3) if self.settings.lying and look != "thermal" else ():
-                found += scene.detections(look, look_turned(self.detect, image, turns), turns)
+                if len(rows := look_turned(self.detect, image, turns)) and self.exact_detect:
+                    rows = look_turned(self.exact_detect, image, turns)
+                found += scene.detections(look, rows, turns)
         return link_detections(found)
