@@ -109,6 +109,8 @@ class Session:
                 return editing.brushed(frame, id, view, paint), id
             case Mirror():
                 return self._mirrored(index, frame, edit, outliner), edit.id
+            case Remove(view=str() as view) if is_carried:
+                return editing.placed(frame, edit.id, view, None), None
             case Remove():
                 return editing.removed(frame, edit.id, edit.view), None
             case Merge():

@@ -91,6 +91,9 @@ def test_a_carried_person_is_model_labelled_and_stops_at_a_checked_frame(session
     assert not do(session, "follow", 2, id=id, source=1).is_changed
     (carried,) = (one for one in session.frame(1).people if one.id == id)
     assert carried.thermal.box == carried.color.box == (2, 2, 10, 20) and not carried.checked
+    do(session, "remove", 1, id=id, view="color", is_carried=True)
+    (carried,) = (one for one in session.frame(1).people if one.id == id)
+    assert not (carried.color or carried.checked)
     assert session.states[:4] == ["edited", "edited", "checked", "new"]
 
 
