@@ -23,6 +23,7 @@ from cosegnet.data.io.people_json import person_record, sizes_record
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.io.video import VideoFrame, file_of
 from cosegnet.data.pairs import Pair
+from cosegnet.data.sequences import seconds_of
 from cosegnet.inference.segmentation import LoneSegmentation, Segmentation
 from cosegnet.method.ops.imaging import as_grey, resize
 
@@ -91,6 +92,7 @@ def frame_record(pair: Pair, people: People, image: np.ndarray, doubt: float) ->
         "names": list(pair.names),
         "sources": {view: place(view) for view in people.shapes},
         "stale": pair.is_stale,
+        "seconds": seconds_of(pair),
         "sizes": sizes_record(people.shapes),
         "tracked": people.tracks is not None,
         "labelled": False,

@@ -5,17 +5,14 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cosegnet.core.errors import UnreadableFileError
 from cosegnet.core.people import Sighting
 from cosegnet.core.views import View
 from cosegnet.data.io.decoding import encode
 from cosegnet.data.io.people_json import sizes_record
-from cosegnet.data.sequences import seconds_of
 from cosegnet.method.matching.rig import Rig
 from cosegnet.method.ops.imaging import fit_shape, resize
 from cosegnet.results.pictures import person_color
 from cosegnet.review import commands
-from cosegnet.review.footage import Entry
 from cosegnet.review.session import Session, revision
 
 _LONGEST_SIDE = 1920  # pixels of a picture on the page
@@ -31,7 +28,7 @@ def run_answer(session: Session, order: list[int]) -> dict[str, Any]:
                 "name": one.pair.name,
                 "recording": one.pair.recording,
                 "tracked": one.is_tracked,
-                "seconds": _seconds(one),
+                "seconds": one.seconds,
             }
             for one in footage.entries
         ],
@@ -72,13 +69,6 @@ def picture(session: Session, index: int, view: View) -> bytes:
     return encode(
         resize(image, fit_shape(image.shape, min(max(image.shape), _LONGEST_SIDE))), ".jpg"
     )
-
-
-def _seconds(entry: Entry) -> float | None:
-    try:
-        return seconds_of(entry.pair)
-    except UnreadableFileError, IndexError:  # the page says so when the frame is opened
-        return None
 
 
 def _drawn(seen: Sighting) -> dict[str, Any]:

@@ -35,6 +35,7 @@ class Entry:
     thumbnail: np.ndarray
     highest_id: int
     span: tuple[int, int]  # the length and the start of its line in the index
+    seconds: float | None = None  # into its video
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,7 @@ def _entries(file: Any, locate: Callable[[str], Path]) -> Iterator[Entry]:
             np.frombuffer(bytes.fromhex(record["thumbnail"]), np.uint8),
             max((person["id"] for person in record["people"]), default=0),
             (len(line), start),
+            record["seconds"],
         )
         start += len(line)
 

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cosegnet.data.io.video import VideoFrame
 from cosegnet.review.footage import Entry
 
 _CHANGE = 12  # levels, in a cell of the thumbnail
 _COMPARED = 256  # the latest frames of the order, so that the time does not grow as a square
-_NEAREST = 15  # frames of a video, within which a moving camera still shows the same people
+_NEAREST = 0.6  # seconds, within which a moving camera still shows the same people
 
 
 def helpful_order(entries: Sequence[Entry]) -> list[int]:
@@ -33,9 +32,8 @@ def _neighbours(entries: Sequence[Entry], index: int, step: int) -> list[int]:
     """The frames on one side in time that show the same moment."""
     entry, found = entries[index], []
     for other in range(index + step, len(entries) if step > 0 else -1, step):
-        source, own = entries[other].pair.paths.color, entry.pair.paths.color
-        is_near = isinstance(source, VideoFrame) and isinstance(own, VideoFrame)
-        is_near = is_near and abs(source.index - own.index) <= _NEAREST  # type: ignore[union-attr]
+        times = entry.seconds, entries[other].seconds
+        is_near = None not in times and np.ptp(times) <= _NEAREST
         is_alike = is_near or _is_copy(entry.thumbnail, entries[other].thumbnail)
         if entries[other].pair.recording != entry.pair.recording or not is_alike:
             break

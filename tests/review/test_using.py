@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -143,6 +144,8 @@ def test_the_most_doubtful_frames_come_first_and_near_copies_not_at_all():
 
     entries = [entry(0, 1), entry(100, 5), entry(104, 6), entry(200, 3), entry(3, 2)]
     assert helpful_order(entries) == [2, 3, 4]
+    panning = [replace(entry(20 * n, 10 - n), seconds=n / 4) for n in range(7)]
+    assert helpful_order(panning) == [0, 3, 6]
 
 
 @pytest.mark.slow
