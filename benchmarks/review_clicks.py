@@ -203,9 +203,9 @@ def measure_speed(session: Session, outliner: Outliner, shots: list[Shot]) -> No
     times = {}
 
     def timed(name, function, *arguments):
-        start = time.perf_counter()
+        start = np.array([time.perf_counter(), time.process_time()])
         result = function(*arguments)
-        times.setdefault(name, []).append(1000 * (time.perf_counter() - start))
+        times.setdefault(name, []).append([time.perf_counter(), time.process_time()] - start)
         return result
 
     outliner.outline(session.scene(0), "color", [(1, 1, True)], None, None)  # waits for the model
@@ -214,7 +214,7 @@ def measure_speed(session: Session, outliner: Outliner, shots: list[Shot]) -> No
         outliner.prepare(session.scene(index))
         time.sleep(0.3)
         timed("next picture", answers.picture, session, (index + 1) % len(shots), view)
-        time.sleep(max(1.7 - times["next picture"][-1] / 1000, 0))
+        time.sleep(max(1.7 - times["next picture"][-1][0], 0))
         id, clicks = None, []
         for name in ("first", "second"):
             clicks.append(next_click(mask_of(session, index, id, view), truth[view]))
@@ -223,8 +223,11 @@ def measure_speed(session: Session, outliner: Outliner, shots: list[Shot]) -> No
             mirror = Mirror(kind="mirror", view=view, id=id)
             timed(f"{name} mirror", session.apply, index, mirror, outliner)
     for name, some in times.items():
-        median, most = np.median(some), max(some)
-        print(f"{name}: median {median:.0f} ms, at most {most:.0f} ms, of {len(some)}")
+        (median, cpu), (most, most_cpu) = 1000 * np.percentile(some, (50, 100), axis=0)
+        print(
+            f"{name}, {len(some)} times: median {median:.0f} ms, at most {most:.0f}; "
+            f"processor time {cpu:.0f} ms, at most {most_cpu:.0f}"
+        )
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from cosegnet.core.arrays import pixel_grid
 from cosegnet.core.people import Sighting
 from cosegnet.core.views import View, opposite
 from cosegnet.inference.teachers.detection.looks import cut_out, window_around
@@ -41,7 +42,7 @@ def carried_on(before: np.ndarray, image: np.ndarray, seen: Sighting) -> Sightin
     flow -= step
     there = warp(mask, flow) * inside(landing_points(flow), mask.shape)
     found = Sighting.of(resize(there, parts[0].shape) > 127)
-    return found and found.moved(*window[:2].tolist(), seen.shape)
+    return found and found.moved(int(window[0]), int(window[1]), seen.shape)
 
 
 def likeness(before: np.ndarray, seen: Sighting, image: np.ndarray, found: Sighting) -> float:
@@ -62,7 +63,7 @@ def _step(old: np.ndarray, new: np.ndarray, seen: Sighting) -> np.ndarray:
     padded = cv2.copyMakeBorder(new, down, down, right, right, cv2.BORDER_REPLICATE)
     mask = seen.in_box.astype(np.uint8)
     errors = cv2.matchTemplate(padded, old[seen.window], cv2.TM_SQDIFF, mask=mask)
-    steps = np.dstack(np.indices(errors.shape)[::-1]) - (x + right, y + down)
+    steps = pixel_grid(errors.shape) - (x + right, y + down)
     far = np.linalg.norm(steps, axis=2) / max(width, height)
     costs = (errors.clip(0) + seen.area) * (1 + _FOR_STAYING * far) ** 2
     return steps[np.unravel_index(costs.argmin(), costs.shape)].astype(np.float32)

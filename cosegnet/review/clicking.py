@@ -18,6 +18,7 @@ from cosegnet.review.scene import Scene
 _FOR_SIZE = 0.2  # added to a mask's score each time that its area grows by a factor of e
 _MOST_COVERED = 0.3  # of a window; a mask that is larger still loses by its size
 _FOR_WHOLE, _FOR_WHOLE_AGAIN = 0.4, 0.1  # added to that mask's score, at first and with a hint
+_WIDEST = 3  # times the usual person's length
 _GROWTHS = 3
 _PUSHED = 5.0  # cells around a click that SAM went against
 
@@ -76,6 +77,9 @@ def _rough_box(
     mask = _best(whole, clicks).mask
     mask = _region_at(mask, whole.cell(*spot[:2]))
     box = whole.box_of(mask) if mask.any() else spot
+    width, height = sides(box)[:: -1 if whole.orientation % 2 else 1]
+    if width > max(height, _WIDEST * (usual or max(whole.shape) / 4)):  # a wall or a skyline
+        box = spot
     least = np.tile(centres(box), 2) + np.array([-0.5, -0.5, 0.5, 0.5]) * usual
     return _enclosing([box, least.clip(0, whole.window[[2, 3, 2, 3]])])
 
@@ -83,7 +87,7 @@ def _rough_box(
 def _outline_in(
     closeup: Closeup, clicks: Sequence[Click], box: np.ndarray | None, current: Sighting | None
 ) -> Sighting | None:
-    log_odds = _best(closeup, clicks, box, current and closeup.on_grid(current)).log_odds
+    log_odds = _best(closeup, clicks, box, closeup.on_grid(current) if current else None).log_odds
     for x, y, is_on in clicks:
         log_odds = _pushed(log_odds, closeup.cell(x, y), is_on)
     seen = closeup.sighting(log_odds)
