@@ -99,7 +99,8 @@ class Segmentation:
 
     def full_flow(self, view: View) -> np.ndarray:
         own, other = self.frames[view], self.frames.opposite(view)
-        return rescale_flow(self.flows[view], other.image.shape, own.full_shape, other.full_shape)
+        flow = rescale_flow(self.flows[view], other.image.shape, own.full_shape, other.full_shape)
+        return flow.copy() if flow is self.flows[view] else flow  # a video's next pairs use it too
 
     def full_valid(self, view: View) -> np.ndarray:
         return resize(self.valid[view] * np.uint8(255), self.frames[view].full_shape) > 127

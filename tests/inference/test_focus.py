@@ -1,5 +1,7 @@
 """The default's shortcuts against the plain pipeline, on a mosaic that is large enough for them."""
 
+import pickle
+
 import cv2
 import numpy as np
 import pytest
@@ -47,6 +49,20 @@ def test_focus_gives_the_same_masks_for_less_work(model, walk, monkeypatch):
         (fast, work), (plain, all_work) = (masks_and_work(f, is_video) for f in (True, False))
         assert plain[-1].any() and plain[-2].any() and pooled_iou(fast, plain) > 90
         assert work <= most_work * all_work
+
+
+def test_a_result_may_be_changed_without_harming_the_next(model, walk):
+    segmenter = CoSegmenter.load(model, ["size=640", "matcher.rig=resize"], "cpu")
+    for result in segmenter.track(walk[-1:] * 2):
+        assert result.people and np.isfinite(result.flow_color_to_thermal).all()
+        result.flow_color_to_thermal[:] = np.nan
+
+
+def test_a_pickled_segmenter_holds_nothing_that_suits_only_this_processor(model, walk):
+    segmenter, (_, thermal) = CoSegmenter.load(model, device="cpu"), walk[-1]
+    expected = segmenter.predict(None, thermal).thermal_probability
+    assert b"Program" not in (data := pickle.dumps(segmenter))
+    assert np.array_equal(pickle.loads(data).predict(None, thermal).thermal_probability, expected)
 
 
 def test_a_flow_is_kept_until_people_move_or_it_grows_old():

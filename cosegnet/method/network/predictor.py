@@ -40,6 +40,10 @@ class Predictor:
         self._folded: CoSegNet | None = None
         self._programs: dict[View, Program | None] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        """A program is laid out for this processor's registers, and a copy may go to another."""
+        return vars(self) | {"_programs": {}}
+
     def person_probability(self, image: Array, view: View) -> Array:
         return self.guess(image, view)[0]
 
