@@ -1,5 +1,6 @@
 """`predict`: masks and other outputs for images, videos or folders, from two cameras or one."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -32,11 +33,14 @@ from cosegnet.inference.segmenter import CoSegmenter
 from cosegnet.inference.teachers.factory import Teachers
 from cosegnet.inference.teachers.teacher import TeacherForPair
 from cosegnet.inference.teachers.user.labels import LoneLabels, UserLabels
+from cosegnet.inference.teachers.user.reviewed import CorrectionStore
 from cosegnet.inference.tracking import tracked, tracked_pairs
 from cosegnet.results import review
 from cosegnet.results.counts import Counts, summary
 from cosegnet.results.export.outputs import CameraFrame, Destination, Outputs, Plan, writing
 from cosegnet.results.frame_index import frame_line, index_path, index_writer
+
+logger = logging.getLogger(__name__)
 
 _KEYS = ("device", "sync", "calibration", "cache_dir", *STAGE_KEYS)
 _LABEL_KEYS = ("seed.path", "seed.view", "seed.person")
@@ -67,7 +71,11 @@ def predict(
         stored = Checkpoint.load(checkpoint)
         trained = CoSegmenter.from_checkpoint(stored, overrides, settings.device)
         trained = trained.with_calibration(settings.calibration)
+        settings = replace(settings, size=trained.settings.size, thermal=trained.settings.thermal)
     settings = _with_inputs(settings, inputs, listed, checkpoint)
+    if store := CorrectionStore.at(to.folder):
+        advice = "for other footage, use another --out"
+        logger.warning("%s will apply to any frames of the same names; %s", store.folder, advice)
     if listed:
         skipped = _predict_pairs(listed, to, trained, settings)
     elif inputs.color and inputs.thermal:
@@ -96,10 +104,9 @@ def _with_inputs(
 def _writing(
     to: Destination, plan: Plan, settings: RunSettings, reader: PairReader
 ) -> Iterator[tuple[Outputs, Callable[[str], object]]]:
-    as_read = replace(settings, size=reader.size)
     with (
         writing(to, plan) as outputs,
-        index_writer(index_path(to.folder), as_read, reader) as index,
+        index_writer(index_path(to.folder), settings, reader) as index,
     ):
         yield outputs, index
 
@@ -150,11 +157,12 @@ def _predict_alone(
     found: Iterable[tuple[Pair, Frame, Segmentation | LoneSegmentation]]
     if trained:
         trained.check_knows([view])
-        reader = PairReader(trained.settings.size, trained.profile, bool(to.formats))
+        reader = PairReader(
+            trained.settings.size, trained.profile.with_only(view), bool(to.formats)
+        )
         labels = LoneLabels.find(settings.seed, view, sources, reader)
         if view == "thermal":
             reader = settled_by_network(trained, reader, sources)
-        reader = replace(reader, profile=reader.profile.with_only(view))
         images = segment_images(trained, reader, sources, view)
         by_name = {pair.name: pair for pair in pairs}
         followed = tracked(images, by_name, reader, labels.imposed)

@@ -38,7 +38,7 @@ def retrain_command(footage: Footage) -> str | None:
     for key, value in settings.items():
         is_carried = key in defaults and not {key, key.partition(".")[0]} & _NOT_CARRIED
         if is_carried and value != defaults[key]:
-            words.append(f"{key}={_as_typed(key, value, footage.working_folder)}")
+            words.append(f"{key}={_as_typed(key, value, footage)}")
         elif key.startswith("matcher.options."):
             words.append(f"+{key}={json.dumps(value)}")
     if footage.checkpoint:
@@ -49,7 +49,7 @@ def retrain_command(footage: Footage) -> str | None:
     return shlex.join(["cosegnet", "train", *words, *ends])
 
 
-def _as_typed(key: str, value: object, start: Path) -> str:
+def _as_typed(key: str, value: object, footage: Footage) -> str:
     if key in PATH_KEYS and isinstance(value, str):  # or else the name of a model on the hub
-        return str(start / value) if (start / value).exists() else value
+        return str(path) if (path := footage.locate(value)).exists() else value
     return json.dumps(value, separators=(",", ":"))

@@ -44,7 +44,7 @@ class Footage:
     entries: list[Entry]
     reader: PairReader
     settings: Mapping[str, Any]  # by dotted key; empty where they are not known
-    working_folder: Path  # which their paths start from
+    locate: Callable[[str], Path]  # where a path among them now is
     checkpoint: Path | None
     _read: Callable[[int, int], bytes]
 
@@ -70,18 +70,16 @@ class Footage:
         except LookupError, TypeError, ValueError:
             raise InputError(f"{path} is damaged; run the job that wrote it again") from None
         _check_reachable(entries, folder)
-        settings, start = header["settings"], Path(header["working_folder"])
+        settings = header["settings"]
         model = (
-            run.checkpoint
-            if stored
-            else settings.get("checkpoint") and start / settings["checkpoint"]
+            run.checkpoint if stored else (given := settings.get("checkpoint")) and locate(given)
         )
         return cls(
             folder,
             entries,
             reader,
             settings,
-            start,
+            locate,
             model if model and model.exists() else None,
             lambda length, offset: os.pread(file.fileno(), length, offset),
         )

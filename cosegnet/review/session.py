@@ -48,7 +48,7 @@ class Session:
         for index, entry in enumerate(footage.entries):
             self._count(index, entry.highest_id)
             if entry.pair.name in stored:
-                self._note(index, self.store.read(entry.pair.name))
+                self._note(index, self._fitting(index))
 
     def adopt_labels(self) -> None:
         """Labels that the job was given become corrections, so that retraining has them all."""
@@ -155,6 +155,16 @@ class Session:
         entry = self.footage.entries[index]
         taken = (entry.highest_id, self._highest[entry.pair.recording] * entry.is_tracked)
         return 1 + max(*taken, *(person.id for person in frame.people))
+
+    def _fitting(self, index: int) -> Correction:
+        """The job may have been run again since, on other footage with the same names."""
+        correction = self.store.read(name := self.footage.entries[index].pair.name)
+        if correction.shapes != self.footage.found(index).shapes:
+            raise InputError(
+                f"{self.store.path(name)} was made for other cameras or another image size; "
+                f"move {self.store.folder} elsewhere to review this footage"
+            )
+        return correction
 
     def _stored(self, index: int) -> Correction | None:
         name = self.footage.entries[index].pair.name

@@ -21,7 +21,8 @@ def flat_name(name: str) -> str:
     >>> flat_name("walk/000012"), flat_name("walk__000012")
     ('walk__000012', 'walk__000012-50cbeebcc206')
     """
-    flat = name.replace("/", _SLASH)
+    # A zip file cannot hold a name whose bytes are no UTF-8.
+    flat = re.sub("[\ud800-\udfff]", "_", name).replace("/", _SLASH)
     if with_folders(flat) == name and len(os.fsencode(flat)) <= _LONGEST_NAME:
         return flat
     while len(os.fsencode(flat)) > _LONGEST_NAME:

@@ -12,7 +12,14 @@ import numpy as np
 
 from cosegnet.core.arrays import Shape
 from cosegnet.core.errors import InputError
-from cosegnet.core.files import check_version, flush_folder, read_json, write_json, write_text
+from cosegnet.core.files import (
+    UNFINISHED,
+    check_version,
+    flush_folder,
+    read_json,
+    write_json,
+    write_text,
+)
 from cosegnet.core.people import People, Person
 from cosegnet.core.views import VIEWS, View, Views, each_view
 from cosegnet.data.io.people_json import person_from, person_record, shapes_from, sizes_record
@@ -75,8 +82,9 @@ class CorrectionStore:
 
     def names(self) -> Iterator[str]:
         frames = self.folder / "frames"
-        for path in sorted(frames.rglob("[!.]*.json")):
-            yield path.relative_to(frames).as_posix().removesuffix(".json")
+        for path in sorted(frames.rglob("*.json")):
+            if not path.name.startswith((UNFINISHED, "._")):  # macOS adds the second kind
+                yield path.relative_to(frames).as_posix().removesuffix(".json")
 
     def path(self, name: str) -> Path:
         return self.folder / "frames" / f"{name}.json"
@@ -86,12 +94,15 @@ class CorrectionStore:
         by_name = {pair.name: pair for pair in pairs}
         by_thermal = {p.names.thermal: p for p in sorted(pairs, key=lambda p: not p.is_stale)}
         found, names = {}, list(self.names())
+        accepted = set[Pair]()  # a slow thermal camera's frame may have several corrections
         for name in names:
             correction, thermal_name = self._read(name)
             views = [view for view in correction.shapes if only in (None, view)]
             pair = by_thermal.get(thermal_name) if views == ["thermal"] else by_name.get(name)
-            if pair and views:
+            if pair and views and pair not in accepted:
                 found[pair] = each_view(partial(self._label, name, views))
+                if correction.is_accepted:
+                    accepted.add(pair)
         if not found:
             what = f"none fits a frame; one is {self.path(names[0])}" if names else "it has none"
             raise InputError(f"seed.path: of the corrections in {self.folder}, {what}")
