@@ -32,8 +32,8 @@ def _neighbours(entries: Sequence[Entry], index: int, step: int) -> list[int]:
     """The frames on one side in time that show the same moment."""
     entry, found = entries[index], []
     for other in range(index + step, len(entries) if step > 0 else -1, step):
-        times = entry.seconds, entries[other].seconds
-        is_near = None not in times and np.ptp(times) <= _NEAREST
+        own, theirs = entry.seconds, entries[other].seconds
+        is_near = own is not None and theirs is not None and abs(own - theirs) <= _NEAREST
         is_alike = is_near or _is_copy(entry.thumbnail, entries[other].thumbnail)
         if entries[other].pair.recording != entry.pair.recording or not is_alike:
             break
