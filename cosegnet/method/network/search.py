@@ -6,13 +6,14 @@ copy hints at somebody. In a video, each copy is looked at again only where the 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import cv2
 import numpy as np
 
 from cosegnet.core.arrays import Shape, Window
 from cosegnet.method.network.light import BOX_STRIDE, SCORE_STRIDE
-from cosegnet.method.ops.imaging import as_grey, resize
+from cosegnet.method.ops.imaging import resize
 from cosegnet.method.ops.windows import (
     CELL,
     cell_grid,
@@ -32,6 +33,10 @@ SLACK = 2  # of that copy's scores, around a hint
 CONTEXT, _COARSE_CONTEXT = 1, 2  # cells around a window; the smaller copies are there for context
 NOBODY = -20.0  # log-odds
 _CHANGE = 10  # levels, in the mean of a block
+_GREAT_CHANGE, _PATIENCE = (
+    40,
+    4,
+)  # away from people, less than these levels waits up to these frames
 _BLOCK = 4  # pixels
 _OLDEST = 30  # frames, after which a cell is looked at again anyway
 
@@ -102,10 +107,12 @@ class Search:
 
     def _changed(self, images: Sequence[np.ndarray]) -> np.ndarray:
         blocks, self._count = _blocks(images), self._count + 1
-        differs = as_grey((cv2.absdiff(blocks, self._seen) > _CHANGE) * np.uint8(255))
-        changed = highest_in_cells(differs > 0, CELL // _BLOCK)
+        change = cv2.absdiff(blocks, self._seen).reshape(len(blocks), blocks.shape[1], -1)
+        change = highest_in_cells(reduce(np.maximum, change.transpose(2, 0, 1)), CELL // _BLOCK)
         # A person who stands still, or is of one colour, hardly changes a cell.
-        changed |= highest_in_cells(self._copies[1].scores > 0, CELL // 2 // SCORE_STRIDE)
+        changed = highest_in_cells(self._copies[1].scores > 0, CELL // 2 // SCORE_STRIDE)
+        is_urgent = grown(changed, 1) | (self._count % _PATIENCE == 0)
+        changed |= change > np.where(is_urgent, _CHANGE, _GREAT_CHANGE)
         changed |= self._count % _OLDEST == 0
         is_renewed = _enlarged(changed, CELL // _BLOCK, blocks.shape)
         self._seen = cv2.copyTo(blocks, np.ascontiguousarray(is_renewed).view(np.uint8), self._seen)
