@@ -65,7 +65,8 @@ class Session:
     def apply(self, index: int, edit: Edit, outliner: Outliner) -> Outcome:
         """An edit acts on the frame as it now is, so that two tabs add to each other's work."""
         with self._editing:
-            stored, frame = self._stored(index), self.frame(index)
+            stored = self._stored(index)
+            frame = stored or self.footage.found(index)
             if isinstance(edit, Accept) and edit.revision != revision(frame):
                 raise ConflictError("This frame was changed in another tab. Look again.")
             if getattr(edit, "view", None) not in (None, *frame.shapes):

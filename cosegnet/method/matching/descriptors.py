@@ -8,6 +8,7 @@ from numba.extending import register_jitable
 
 from cosegnet.core.arrays import Array, Shape, as_float, grid_shape, is_batch, namespace
 from cosegnet.method.ops.imaging import as_grey, blur, resize, slopes
+from cosegnet.method.ops.windows import cell_grid
 
 STRIDE = 4
 Describe = Callable[[Array], Array]
@@ -19,7 +20,7 @@ _TINY, _HALF, _ONE = np.float32(1e-12), np.float32(0.5), np.float32(1)
 
 
 def descriptor_shape(shape: Shape) -> Shape:
-    return -(-shape[0] // STRIDE), -(-shape[1] // STRIDE)
+    return cell_grid(shape, STRIDE)
 
 
 def oriented_gradients(image: Array, harmonics: int = 2) -> Array:

@@ -28,7 +28,8 @@ def corrected(found: Segmentation, labels: Views[Label | None]) -> Segmentation:
     """The user's people score 1, and come first."""
     if labels.color and labels.color.read_people and labels.thermal:
         shapes = {view: found.frames[view].full_shape for view in VIEWS}
-        given = reviewed_people(labels.color.read_people(), shapes)
+        # Tracking gives them their ids.
+        given = _resized(replace(labels.color.read_people(), tracks=None), shapes)
         return _with_given(
             found, _resized(given, {v: found.unfused[v].shape for v in VIEWS}), given
         )
@@ -65,11 +66,6 @@ def corrected(found: Segmentation, labels: Views[Label | None]) -> Segmentation:
         for ids in (working, full)
     )
     return _with_given(found, people, given)
-
-
-def reviewed_people(people: People, shapes: Mapping[View, Shape]) -> People:
-    """Those of a correction, for frames of these `shapes`. Tracking gives them their ids."""
-    return replace(_resized(people, shapes), tracks=None)
 
 
 def checked_in(label: Label | None, view: View, count: int) -> np.ndarray:
