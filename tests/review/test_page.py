@@ -390,7 +390,9 @@ def test_a_failed_save_is_kept_until_it_is_retried_or_discarded(page, session, f
 
 def test_a_frame_that_fails_to_load_says_so_and_can_be_tried_again(page, errors):
     page.route("**/frames/1", lambda route: route.abort())
-    page.evaluate("dispatchEvent(new Event('focus'))")  # in case it was fetched ahead
+    # In case it was fetched ahead. A focus event would do too, but it tries again by itself.
+    page.reload()
+    wait_for_frame(page, FRAME)
     page.locator("#scrubber").fill("1")
     expect(page.locator("#load-error")).to_be_visible()
     expect(page.locator("#accept")).to_be_disabled()
