@@ -16,6 +16,7 @@ overwrite: false # replace the run that run_dir holds, instead of continuing it
 checkpoint: null # the model that evaluate scores, or that train starts from
 calibration: null # a calibVars.yml, in place of the estimated rig or of a scene's own file
 compare_seeds: [background, detector_sam, fcn] # each gets a row of its own with method=compare
+compare_rivals: [crf_rnn, buys] # those that the comparison trains; the others are only quoted
 rounds: 4 # times to train and relabel after the seed
 stop_early: true # end after a round that adds nothing, unless the command names rounds
 size: 640 # each view is scaled to this long side; pixel settings below refer to it

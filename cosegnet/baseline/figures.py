@@ -1,13 +1,15 @@
 """Plots like the paper's figures 11 to 15, pictures of the regions, and the printed table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cosegnet.baseline.descriptors import LENGTHS
+from cosegnet.baseline.overlap import WIDTHS, ByWidth
 from cosegnet.baseline.published import PALMERO
 from cosegnet.baseline.regions import kept_regions
 from cosegnet.baseline.scoring import HOG_SVM, Metrics
@@ -42,18 +44,25 @@ def write_figures(metrics: Metrics, fusions: Sequence[str], folder: Path) -> Non
     for name, curves in figures.items():
         figure = Figure((7, 4.2), layout="constrained")
         axes = figure.subplots()
-        for label, values in curves.items():
-            style = "k--" if label == "mean" else ".-"
-            axes.plot(metrics["widths"], np.array(values, float), style, label=label)
+        plot_overlap(axes, curves, name.partition("_")[2].replace("_", " "))
         if name.startswith("15"):
             label = "Buys et al.:\npublished best,\non VAP"
             axes.axhline(PALMERO["buys"], color="grey", linestyle=":", label=label)
-        axes.set(xlabel="don't-care width, px", ylabel="overlap, %", xticks=metrics["widths"])
-        axes.set_title(name.partition("_")[2].replace("_", " "))
-        axes.grid(alpha=0.3)
         figure.legend(loc="outside right upper")
-        with replacing(folder / f"{name}.png") as unfinished:
-            figure.savefig(unfinished)
+        write_figure(figure, folder / f"{name}.png")
+
+
+def plot_overlap(axes: Axes, curves: Mapping[str, ByWidth | None], title: str) -> None:
+    for label, values in curves.items():
+        heights = np.array(values or [None] * len(WIDTHS), float)
+        axes.plot(WIDTHS, heights, "k--" if label == "mean" else ".-", label=label)
+    axes.set(title=title, xlabel="don't-care width, px", ylabel="overlap, %", xticks=WIDTHS)
+    axes.grid(alpha=0.3)
+
+
+def write_figure(figure: Figure, path: Path) -> None:
+    with replacing(path) as unfinished:
+        figure.savefig(unfinished)
 
 
 def overlap_table(metrics: Metrics) -> str:

@@ -72,7 +72,7 @@ def _experiment(options: argparse.Namespace, overrides: list[str]) -> list[str]:
 
         return run_baseline(settings)
     if settings.method == "compare":
-        from cosegnet.baseline.comparison.table import compare
+        from cosegnet.baseline.comparison.run import compare
 
         return compare(settings, overrides)
     with importing():

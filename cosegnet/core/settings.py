@@ -329,6 +329,7 @@ class RunSettings(PipelineSettings):
     checkpoint: str | None
     calibration: str | None
     compare_seeds: list[Literal["background", "detector_sam", "fcn"]]
+    compare_rivals: list[Literal["crf_rnn", "buys"]]
     overwrite: bool
     rounds: Whole
     stop_early: bool

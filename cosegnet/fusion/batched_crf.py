@@ -21,19 +21,7 @@ Filter = Callable[[Tensor], Tensor]
 def solve_patches(patches: Sequence[Patch], parameters: CrfParameters) -> list[Tensor]:
     """Each patch holds (N, h, w) probabilities and (N, h, w, 3) guidance, in any size."""
     unary = torch.cat([patch.probability.flatten() for patch in patches]).logit(MIN_PROBABILITY)
-    colors = torch.cat([patch.guidance.reshape(-1, 3) for patch in patches])
-    rows = [(*p.probability.shape[1:], p.bilateral_sigma) for p in patches for _ in p.probability]
-    table = unary.new_tensor(rows)
-    heights, widths, sigmas = table[:, 0].long(), table[:, 1].long(), table[:, 2]
-    areas = heights * widths
-    image = torch.repeat_interleave(areas, output_size=len(unary))
-    place = torch.arange(len(unary), device=unary.device) - (areas.cumsum(0) - areas)[image]
-    x, y = place % widths[image], place // widths[image]
-
-    positions = torch.stack([x, y], dim=1) / sigmas[image, None]
-    features = torch.cat([positions, colors / parameters.color_sigma], dim=1)
-    bilateral = _normalized(_lattice_filter(features, image), unary)
-    spatial = _normalized(_gaussian_filter(x, y, image, heights, parameters.spatial_sigma), unary)
+    bilateral, spatial = patch_kernels(patches, parameters)
     logits = unary
     for _ in range(parameters.iterations):
         votes = (logits / 2).tanh()
@@ -43,8 +31,31 @@ def solve_patches(patches: Sequence[Patch], parameters: CrfParameters) -> list[T
     return [part.view(p.probability.shape) for part, p in zip(parts, patches, strict=True)]
 
 
-def _normalized(kernel: Filter, like: Tensor) -> Filter:
-    norm = kernel(torch.ones_like(like)).rsqrt()
+def patch_kernels(patches: Sequence[Patch], parameters: CrfParameters) -> tuple[Filter, Filter]:
+    """The bilateral and the spatial filter, for the patches' pixels in one row.
+
+    Gradients pass through the values that are filtered.
+    """
+    colors = torch.cat([patch.guidance.reshape(-1, 3) for patch in patches])
+    ones = patches[0].probability.new_ones(len(colors))
+    rows = [(*p.probability.shape[1:], p.bilateral_sigma) for p in patches for _ in p.probability]
+    table = ones.new_tensor(rows)
+    heights, widths, sigmas = table[:, 0].long(), table[:, 1].long(), table[:, 2]
+    areas = heights * widths
+    image = torch.repeat_interleave(areas, output_size=len(ones))
+    place = torch.arange(len(ones), device=ones.device) - (areas.cumsum(0) - areas)[image]
+    x, y = place % widths[image], place // widths[image]
+
+    positions = torch.stack([x, y], dim=1) / sigmas[image, None]
+    features = torch.cat([positions, colors / parameters.color_sigma], dim=1)
+    return (
+        _normalized(_lattice_filter(features, image), ones),
+        _normalized(_gaussian_filter(x, y, image, heights, parameters.spatial_sigma), ones),
+    )
+
+
+def _normalized(kernel: Filter, ones: Tensor) -> Filter:
+    norm = kernel(ones).rsqrt()
     return lambda values: norm * kernel(norm * values)
 
 
@@ -58,8 +69,9 @@ def _gaussian_filter(x: Tensor, y: Tensor, image: Tensor, heights: Tensor, sigma
 
     def kernel(values: Tensor) -> Tensor:
         sheet = values.new_zeros(height * width).scatter_(0, index, values).view(1, height, width)
-        sheet = functional.conv2d(sheet, taps.view(1, 1, 1, -1), padding=(0, radius))
-        return functional.conv2d(sheet, taps.view(1, 1, -1, 1), padding=(radius, 0)).take(index)
+        row = taps.to(values.dtype).view(1, 1, 1, -1)
+        sheet = functional.conv2d(sheet, row, padding=(0, radius))
+        return functional.conv2d(sheet, row.mT, padding=(radius, 0)).take(index)
 
     return kernel
 

@@ -13,7 +13,7 @@ from cosegnet.review.footage import Footage
 
 # The model brings its own network, and only the user may ask for anything to be uploaded.
 _NOT_CARRIED = {
-    *("network", "pretrain", "wandb", "baseline", "method", "compare_seeds"),
+    *("network", "pretrain", "wandb", "baseline", "method", "compare_seeds", "compare_rivals"),
     *("run_dir", "overwrite", "rounds", "stop_early", "checkpoint"),
     *("seed.name", "seed.path", "seed.view", "seed.person", "seed.fixed"),
 }

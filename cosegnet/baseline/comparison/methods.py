@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
+from cosegnet.baseline.crf_rnn.model import CrfRnn
+from cosegnet.baseline.crf_rnn.training import trained_crf_rnn
 from cosegnet.baseline.hog_svm import hog_svm_grabcut
 from cosegnet.baseline.protocol import out_of_fold
 from cosegnet.baseline.published import CHOI, PALMERO
@@ -13,26 +15,28 @@ from cosegnet.baseline.regions import kept_regions
 from cosegnet.baseline.run import build_store, folds_digest
 from cosegnet.core.caching import cache_folder
 from cosegnet.core.config import run_settings
-from cosegnet.core.errors import InputError
+from cosegnet.core.errors import InputError, attempt, unwrapped
 from cosegnet.core.settings import RunSettings
 from cosegnet.core.threads import in_order, worker_count
-from cosegnet.core.views import View, Views, each_view
+from cosegnet.core.views import PersonModel, View, Views, each_view
 from cosegnet.data.io.images import Frame, load_image
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairing.layouts import Root
 from cosegnet.data.pairs import Pair
 from cosegnet.fusion import dense_crf
-from cosegnet.inference.pretrained import segmenter_for_teachers
+from cosegnet.inference.pretrained import new_segmenter, segmenter_for_teachers
 from cosegnet.inference.recordings import reader_for, segment_pairs
 from cosegnet.inference.scored import ScoredFootage
 from cosegnet.inference.segmentation import full_size
 from cosegnet.inference.segmenter import CoSegmenter
 from cosegnet.inference.teachers.factory import Teachers
 from cosegnet.inference.teachers.teacher import TeacherForPair
+from cosegnet.method.matching.orientation import Upright
 from cosegnet.method.ops.imaging import as_rgb
 
 Masks = Iterator[tuple[Pair, Views[np.ndarray | None]]]
 
+CRF_RNN = "CRF-RNN"
 _SEEDS_ARE_GIVEN = {
     "background": "a static camera",
     "detector_sam": "pretrained weights",
@@ -72,14 +76,21 @@ class Comparison:
         ]
         rig = ", calibration" if self.settings.calibration else ""
         given, supervised = _SEEDS_ARE_GIVEN[seed] + rig, "masks, depth, calibration"
+        wanted, taught = self.settings.compare_rivals, f"trained on the {seed} seed's labels"
+        with_crf, without = (
+            partial(self._crf_rnn, refined) if "crf_rnn" in wanted else None
+            for refined in (True, False)
+        )
+        buys = None
         return [
             Method("HOG + SVM + GrabCut", "pretrained weights", self._hog_svm),
             *alone,
-            Method(f"{seed} seed, fused (Choi's initial)", given, self._fused, CHOI["initial"]),
-            Method("the checkpoint (Choi's final)", f"its seed{rig}", self._trained, CHOI["final"]),
+            Method(f"{seed} seed, fused (Choi's initial)", given, self.initial, CHOI["initial"]),
+            Method("the checkpoint (Choi's final)", f"its seed{rig}", self.final, CHOI["final"]),
             Method(f"Palmero, {fusion}", supervised, self._baseline, None, PALMERO.get(fusion)),
-            Method("CRF-RNN", "VOC weights", None, CHOI["crf_rnn"]),
-            Method("Buys et al.", "depth, pretrained weights", None, None, PALMERO["buys"]),
+            Method(CRF_RNN, taught if with_crf else "VOC weights", with_crf, CHOI["crf_rnn"]),
+            *([Method("its network without the CRF", taught, without)] if without else []),
+            Method("Buys et al.", "depth, rendered people", buys, None, PALMERO["buys"]),
         ]
 
     def _hog_svm(self) -> Masks:
@@ -100,19 +111,42 @@ class Comparison:
         for pair, frames in reader.readable(self.pairs):
             yield pair, each_view(partial(mask, pair, frames))
 
-    def _fused(self) -> Masks:
+    def initial(self) -> Masks:
         segmenter = segmenter_for_teachers(self.settings)
         reader, teacher_for = self._seed(self.settings.seed.name)
         found = segment_pairs(segmenter, reader, self.pairs, None, teacher_for)
         return ((pair, each_view(one.full_mask)) for pair, one in found)
 
-    def _trained(self) -> Masks:
+    def final(self) -> Masks:
         if self.trained is None:
             raise InputError("add checkpoint=RUN/model.ckpt")
-        reader = reader_for(self.trained, self.pairs)
+        return self.by_model(self.trained)
+
+    def by_model(self, segmenter: CoSegmenter) -> Masks:
+        reader = reader_for(segmenter, self.pairs)
         footage = ScoredFootage.of(self.pairs, self.footage, reader)
-        found = footage.segment(self.trained, reader, None)
+        found = footage.segment(segmenter, reader, None)
         return ((pair, each_view(one.full_mask)) for pair, one in found)
+
+    def _crf_rnn(self, refined: bool) -> Masks:
+        rival, reader = unwrapped(self._trained_crf_rnn)
+        model: PersonModel = rival if refined else rival.without_crf
+
+        def masks(read: tuple[Pair, Views[Frame]]) -> tuple[Pair, Views[np.ndarray | None]]:
+            pair, frames = read
+            upright = Upright(model, reader.profile_of(pair.recording).orientation)
+            guess = each_view(lambda view: upright.person_probability(frames[view].image, view))
+            return pair, each_view(lambda v: full_size(guess[v], frames[v].full_shape) > 0.5)
+
+        return in_order(masks, reader.readable(self.pairs), worker_count())
+
+    @cached_property
+    def _trained_crf_rnn(self) -> tuple[CrfRnn, PairReader] | InputError:
+        def train() -> tuple[CrfRnn, PairReader]:
+            model, settings = trained_crf_rnn(self.settings, self.pairs, self.reader.skipped)
+            return model, reader_for(new_segmenter(settings, model.network), self.pairs)
+
+        return attempt(train, InputError)
 
     def _baseline(self) -> Masks:
         """Each frame is predicted by the fold that left its sequence out."""

@@ -9,7 +9,7 @@ import torch
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
-from cosegnet.core.views import VIEWS
+from cosegnet.core.views import VIEWS, View
 from cosegnet.training.collapse import diverged
 from cosegnet.training.fit.averaging import PASSES_AN_UPDATE, AveragedModel
 from cosegnet.training.fit.crops import Crops
@@ -39,10 +39,8 @@ class RoundModule(lightning.LightningModule):
     def training_step(self, batch: tuple[Tensor, Tensor, Tensor]) -> Tensor:
         images, labels, boxes = (part.transpose(0, 1) for part in batch)
         logits, cells = self.network(images.flatten(0, 1).permute(0, 3, 1, 2), VIEWS)
-        losses = [
-            segmentation_loss(view_logits, view_labels, self.settings.dice_weight, self.total)
-            for view_logits, view_labels in zip(logits.chunk(2), labels, strict=True)
-        ]
+        each = zip(VIEWS, images, logits.chunk(2), labels, strict=True)
+        losses = [self.view_loss(*one) for one in each]
         if cells is not None:
             losses.append(box_loss(cells, boxes.flatten(0, 1), labels.flatten(0, 1), self.total))
         loss = torch.stack(losses).sum()
@@ -52,16 +50,21 @@ class RoundModule(lightning.LightningModule):
         self.log("loss", loss, prog_bar=True, logger=False)
         return loss
 
+    def view_loss(self, view: View, images: Tensor, logits: Tensor, labels: Tensor) -> Tensor:
+        return segmentation_loss(logits, labels, self.settings.dice_weight, self.total)
+
     def follow_with_average(self) -> None:
         if (self.settings.passes - len(self.losses)) % PASSES_AN_UPDATE == 0:
             self.averaged.update_average()
 
-    def configure_optimizers(self) -> OptimizerLRScheduler:
-        settings = self.settings
-        parameters: list[dict[str, Any]] = [
-            {"params": self.network.trunk.parameters(), "lr": settings.trunk_lr},
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        return [
+            {"params": self.network.trunk.parameters(), "lr": self.settings.trunk_lr},
             {"params": self.network.heads.parameters()},
         ]
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        settings, parameters = self.settings, self.parameter_groups()
         optimizer: torch.optim.Optimizer
         if settings.optimizer == "sgd":
             optimizer = torch.optim.SGD(

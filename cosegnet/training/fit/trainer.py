@@ -37,10 +37,11 @@ def fit(
     world: World,
     description: str,
     after_step: Callable[[Progress], None],
+    new_module: Callable[..., RoundModule] = RoundModule,
 ) -> Progress:
     """Train in place, from where `done` left off. Only the leader calls `after_step`."""
     batches, start = Batches(crops, len(done.losses), world.share), time.monotonic()
-    module = RoundModule(averaged, crops, done, world.rank, world.total)
+    module = new_module(averaged, crops, done, world.rank, world.total)
 
     def progress(optimizer: dict[str, Any] | None) -> Progress:
         seconds = done.seconds + time.monotonic() - start

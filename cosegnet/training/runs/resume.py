@@ -21,7 +21,7 @@ _DEFAULT_PARENT = Path("runs")
 # They do not change what a round gives.
 _FREE_KEYS = (
     *("run_dir", "overwrite", "rounds", "device", "cache_dir", "wandb", "train.workers"),
-    *("baseline", "compare_seeds", "stop_early"),
+    *("baseline", "compare_seeds", "compare_rivals", "stop_early"),
 )
 # What they lead to is compared instead.
 _PATH_KEYS = (

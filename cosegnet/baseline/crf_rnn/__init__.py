@@ -1,0 +1,1 @@
+"""Zheng et al., "Conditional Random Fields as Recurrent Neural Networks", ICCV 2015."""
