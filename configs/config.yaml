@@ -31,7 +31,7 @@ data:
   pairs: null # in place of a root: a CSV file with the columns color and thermal
   person: null # where true masks hold several values: the people's, a list of them, or all
   source: null # what to use without a root: synthetic, or vap from Kaggle
-  split: null # what evaluate scores: the first of test, val and train that has masks
+  split: null # what evaluate scores: the first of test, val and train that has labels
   max_pairs: 2000 # the most to train on; from more, distinct ones are chosen over all the time
   video_rate: 5.0 # the most frames a second of video to train on
   train_frames: 520 # VAP layout only

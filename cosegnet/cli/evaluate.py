@@ -1,4 +1,4 @@
-"""`evaluate`: score one checkpoint on a folder that has masks."""
+"""`evaluate`: score one checkpoint on a folder that has masks or boxes."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -63,7 +63,9 @@ def evaluate(settings: RunSettings, overrides: Sequence[str], world: World) -> l
     check_apart({file_of(source) for pair in pairs for source in pair.paths}, [overlays])
     outputs = [metrics, *gallery.files.values()]
     world.on_leader(lambda: ledger.check(outputs, settings.overwrite, "overwrite=true"))
-    reader = reader_for(segmenter, pairs)
+    # FLIR ADAS v2 gives a model only thermal frames to train on.
+    is_lone = dataset.public_set and len(segmenter.views) == 1
+    reader = reader_for(segmenter, pairs, dataset.only or (segmenter.views[0] if is_lone else None))
     reader.skipped.add(*pairer.unreadable)
     out.mkdir(parents=True, exist_ok=True)
     world.on_leader(lambda: ledger.remove_earlier(overlays))
@@ -74,7 +76,8 @@ def evaluate(settings: RunSettings, overrides: Sequence[str], world: World) -> l
         scores = world.merged(lambda: score(found, scored, reader, gallery, names)).scores()
     world.pool(reader.skipped)
     if not scores:
-        raise InputError(f"nothing to score: no mask in {root} can be used")
+        labels = "mask" if any(scored[0].masks) else "box of a person"
+        raise InputError(f"nothing to score: no {labels} in {root} can be used")
     if not world.leads:
         return []
     record = {
@@ -85,6 +88,9 @@ def evaluate(settings: RunSettings, overrides: Sequence[str], world: World) -> l
         "data": str(root),
         "scores": scores,
     }
+    if dataset.public_set:
+        record |= {"set": dataset.public_set, "split": dataset.split}
+        print(f"{dataset.public_set}, {dataset.split}: {len(pairs)} pairs")
     with ledger.recording([metrics]):
         write_json(metrics, record)
     print(f"{score_table(scores)}\nscores: {metrics}\npictures: {overlays}")

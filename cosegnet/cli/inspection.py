@@ -38,27 +38,33 @@ def inspect(overrides: Sequence[str], out: Path | None, overwrite: bool = False)
     ledger.check(outputs, overwrite or settings.overwrite)
     pairer = Pairer.for_run(settings, settings.thermal.palette)
     dataset = training_set(root, settings.data.train_frames, settings.data.test_frames, pairer)
-    pairs, reader = dataset.train, PairReader.for_run(settings, pairer.unreadable)
+    pairs, reader = dataset.train, PairReader.for_run(settings, pairer.unreadable, dataset.only)
     recordings = by_recording(pairs)
     check_apart(dataset.places, outputs)
     reader.require_readable(pairs)
     check_masks(dataset.scored)
     UserLabels.find(settings.seed, pairs, reader)
 
-    print(f"{len(pairs)} pairs in {len(recordings)} recording(s); {len(dataset.scored)} to score")
+    if dataset.public_set:
+        print(f"public set: {dataset.public_set}", *dataset.split_sizes, sep="\n")
+    kind = f"{dataset.only} frames" if dataset.only else "pairs"
+    use = " to train on" if dataset.public_set else f"; {len(dataset.scored)} to score"
+    print(f"{len(pairs)} {kind} in {len(recordings)} recording(s){use}")
     if stale := sum(pair.is_stale for pair in pairs):
         print(f"{stale} have a frozen or repeated thermal frame, and are not trained on")
-    for view in VIEWS:
+    for view in reader.profile.views:
         print(f"{view}: {_forms(pairs, view, reader)}; {len(pairer.unpaired[view])} unpaired")
-    drawn = report_rigs(pairs, reader, settings)
+    drawn = None if dataset.only else report_rigs(pairs, reader, settings)
     with ledger.recording(outputs):
         if drawn is not None:
             write_image(picture, drawn)
         if paired in outputs:
-            write_pair_list(paired, pairs)
+            write_pair_list(paired, [] if dataset.only else pairs)
         write_table(unpaired, _UNPAIRED, ((v, str(p)) for v in VIEWS for p in pairer.unpaired[v]))
     ledger.remove_earlier(picture)
-    print(f"picture: {picture}\nlists: {paired}, {unpaired}")
+    if drawn is not None:
+        print(f"picture: {picture}")
+    print(f"lists: {paired}, {unpaired}")
     return list(reader.skipped)
 
 

@@ -248,7 +248,7 @@ class DataSettings:
     pairs: str | None
     person: PersonValues
     source: Literal["synthetic", "vap"] | None
-    split: Literal["train", "val", "test"] | None
+    split: Literal["train", "val", "test", "test_day", "test_night", "video"] | None
     max_pairs: Count
     video_rate: Annotated[float, within(0.001)]
     train_frames: Count

@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from cosegnet.core.settings import PersonValues
-from cosegnet.core.views import Views, each_view
+from cosegnet.core.views import View, Views, each_view
 from cosegnet.data.io.video import Source
+
+SPLITS = ("train", "val", "test")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +42,13 @@ class Pair:
 
 @dataclass(frozen=True)
 class ScoredPair:
-    """A pair with a true mask for one camera or both. Only evaluation opens the masks."""
+    """A pair with a true mask or boxes for one camera or both. Only evaluation opens them."""
 
     pair: Pair
     masks: Views[Path | None]
     person: PersonValues = "all"
+    boxes: Views[Path | None] = Views(None, None)  # VOC, bbGt, YOLO or COCO files
+    ignored: frozenset[str] = frozenset()  # classes of boxes in which nothing counts
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,10 @@ class Dataset:
     places: list[Path]  # the folders or files that all these are read from
     is_vap: bool = False
     scenes: Sequence[Pair] = ()  # all VAP's frames, of which `scored_among` has only some
+    only: View | None = None  # the camera of frames that have no partners
+    public_set: str = ""  # its name
+    split: str = ""  # the public set's split that is scored
+    split_sizes: Sequence[str] = ()  # a line for each of its splits
 
     @property
     def scored_footage(self) -> Sequence[Pair]:

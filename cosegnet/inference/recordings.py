@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from cosegnet.core.errors import UnreadableFileError, attempt
 from cosegnet.core.threads import in_order, worker_count
-from cosegnet.core.views import VIEWS, PersonModel, View, Views
+from cosegnet.core.views import PersonModel, View, Views
 from cosegnet.data.io.images import Frame, load_frame
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.io.video import Source
@@ -42,10 +42,13 @@ def settled_by_network(
     return reader.settled(by_recording(thermal), look)
 
 
-def reader_for(segmenter: CoSegmenter, pairs: Sequence[Pair]) -> PairReader:
+def reader_for(
+    segmenter: CoSegmenter, pairs: Sequence[Pair], only: View | None = None
+) -> PairReader:
     """The reader for a trained model's pairs, of which at least one must be readable."""
-    segmenter.check_knows(VIEWS)
-    reader = PairReader(segmenter.settings.size, segmenter.profile)
+    profile = segmenter.profile.with_only(only) if only else segmenter.profile
+    segmenter.check_knows(profile.views)
+    reader = PairReader(segmenter.settings.size, profile)
     reader.require_readable(pairs)
     reader = segmenter.rigs.settled(reader, pairs)
     return settled_by_network(segmenter, reader, {pair.name: pair.paths.thermal for pair in pairs})

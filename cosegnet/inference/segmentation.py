@@ -81,7 +81,7 @@ class Segmentation:
     link: Link
     people: People
     # Where a teacher that tells people apart could not decide whether somebody is there.
-    unsure: Views[np.ndarray | None] = Views(None, None)  # noqa: RUF009  (it is frozen)
+    unsure: Views[np.ndarray | None] = Views(None, None)
     # At full size, where the user's own labels have a say.
     given: People | None = None
 

@@ -1,7 +1,7 @@
-"""Precision, recall and mask AP of people, in percent, by COCO's own evaluation."""
+"""Precision, recall and AP of people's masks or boxes, in percent, by COCO's own evaluation."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,14 +11,23 @@ from pycocotools import mask as rle
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+type Box = tuple[float, float, float, float]  # x, y, width, height
+
+
+class TrueBox(NamedTuple):
+    box: Box
+    is_ignored: bool = False  # a crowd or a doubtful case: whoever is found there does not count
+
 
 class _Person(NamedTuple):
     score: float
-    runs: bytes  # the mask, as COCO compresses it
+    runs: bytes = b""  # the mask, as COCO compresses it
+    box: Box = (0, 0, 0, 0)  # in place of a mask
+    is_ignored: bool = False
 
 
 class _Image(NamedTuple):
-    shape: tuple[int, ...]
+    shape: tuple[int, ...]  # of its masks, and empty with boxes
     true: list[_Person]
     found: list[_Person]
 
@@ -45,16 +54,26 @@ class PeopleMatches:
         found = list(map(_Person, map(float, scores), _runs(found_ids), strict=True))
         self._images.append(_Image(true_ids.shape, true, found))
 
+    def add_boxes(
+        self, true: Iterable[TrueBox], found: Iterable[Box], scores: Iterable[float]
+    ) -> None:
+        """In place of `add`, for every image. Each found box has a score."""
+        truths = [_Person(1.0, b"", *one) for one in true]
+        finds = [_Person(float(score), b"", box) for box, score in zip(found, scores, strict=True)]
+        self._images.append(_Image((), truths, finds))
+
     def extend(self, other: PeopleMatches) -> None:
         self._images += other._images
 
     def scores(self) -> dict[str, float]:
-        """Precision and recall are at a mask IoU of 0.5. With no true person, there are none."""
-        if not (true := sum(len(image.true) for image in self._images)):
+        """Precision and recall are at an IoU of 0.5. With no true person, there are none."""
+        if not (true := sum(not one.is_ignored for image in self._images for one in image.true)):
             return {}
         found = sum(len(image.found) for image in self._images)
         # Equal scores are ranked in the images' order, which must not depend on the processes.
-        curves = _evaluated(sorted(self._images), max(found, 1))
+        evaluation = _evaluated(sorted(self._images), max(found, 1))
+        curves = evaluation.eval
+        found -= sum(int(image["dtIgnore"][0].sum()) for image in evaluation.evalImgs if image)
         matched = round(curves["recall"][0].item() * true)
         return {
             "precision": 100 * matched / max(found, 1),
@@ -71,29 +90,28 @@ def _runs(ids: np.ndarray) -> list[bytes]:
     return [rle.encode(mask.view(np.uint8))["counts"] for mask in masks]
 
 
-def _evaluated(images: list[_Image], most_found: int) -> dict[str, np.ndarray]:
-    """COCO's `precision` and `recall`, whose first axis is the IoU from 0.5 to 0.95."""
+def _evaluated(images: list[_Image], most_found: int) -> COCOeval:
+    """The first axis of its arrays is the IoU from 0.5 to 0.95."""
     with redirect_stdout(io.StringIO()):  # it prints its progress
         true = _dataset([(image.shape, image.true) for image in images])
         found = _dataset([(image.shape, image.found) for image in images])
-        evaluation = COCOeval(true, found, "segm")
+        evaluation = COCOeval(true, found, "segm" if images[0].shape else "bbox")
         # People of every size, and not only an image's first hundred.
         evaluation.params.areaRng, evaluation.params.maxDets = [[0, np.inf]], [most_found]
         evaluation.evaluate()
         evaluation.accumulate()
-    return dict(evaluation.eval)
+    return evaluation
 
 
 def _dataset(images: list[tuple[tuple[int, ...], list[_Person]]]) -> COCO:
     sizes, annotations = [], list[dict[str, Any]]()
     for number, (shape, people) in enumerate(images):
-        sizes.append({"id": number, "height": shape[0], "width": shape[1]})
-        for score, runs in people:
-            mask = {"size": list(shape), "counts": runs}
+        sizes.append({"id": number, **dict(zip(("height", "width"), shape, strict=False))})
+        for score, runs, box, is_ignored in people:
             ids = {"id": len(annotations) + 1, "image_id": number, "category_id": 1}
-            annotations.append(
-                ids | {"segmentation": mask, "area": rle.area(mask), "score": score, "iscrowd": 0}
-            )
+            drawn = {"segmentation": {"size": list(shape), "counts": runs}, "bbox": list(box)}
+            # The area only sorts people into ranges of sizes, of which there is one.
+            annotations.append(ids | drawn | {"area": 1, "score": score, "iscrowd": is_ignored})
     dataset = COCO()
     dataset.dataset = {"images": sizes, "annotations": annotations, "categories": [{"id": 1}]}
     dataset.createIndex()

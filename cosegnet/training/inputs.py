@@ -50,13 +50,14 @@ def gather_inputs(settings: RunSettings, device: torch.device, outputs: Sequence
     """Find and check them all, and settle the camera profiles."""
     pairer = Pairer.for_run(settings, settings.thermal.palette)
     if lone := lone_camera(data := settings.data):
-        found = Dataset(as_pairs(lone.frames(pairer.unreadable)), [], [], [lone.path])
+        frames = as_pairs(lone.frames(pairer.unreadable))
+        found = Dataset(frames, [], [], [lone.path], only=lone.view)
     else:
         found = training_set(data_root(settings), data.train_frames, data.test_frames, pairer)
     check_apart([*found.places, settings.seed.path, settings.calibration], outputs)
     scored = found.scored if found.is_vap else spread(found.scored, _MOST_SCORED)
     check_masks(scored)
-    reader = PairReader.for_run(settings, pairer.unreadable, lone.view if lone else None)
+    reader = PairReader.for_run(settings, pairer.unreadable, found.only)
     shapes = _usual_shapes(found.train, reader)
     if settings.thermal.scale is None:
         enlarged = _MOST_ENLARGED * max(shapes.thermal) / settings.size

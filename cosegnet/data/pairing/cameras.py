@@ -57,7 +57,7 @@ def camera_folders(root: Path, depth: int = _DEEPEST, prefix: str = "") -> Itera
                 f"and data.thermal, or {WAY_OUT}"
             )
         yield CameraFolders(prefix, found.map(lambda one: root / one[0]))
-    elif "images" in names and _holds_four_channels(root / "images"):
+    elif "images" in names and has_four_channel_files(root / "images"):
         yield CameraFolders(prefix, Views(root / "images", root / "images"))
     elif any(found) and prefix:
         logger.warning("left out %s, which has only one camera's folder", root)
@@ -118,5 +118,5 @@ def _holds_results(folder: Path) -> bool:
     return folder.name == "overlays" or (first is not None and is_written_mask(first))
 
 
-def _holds_four_channels(folder: Path) -> bool:
+def has_four_channel_files(folder: Path) -> bool:
     return any(map(holds_four_channels, islice(folder.glob("[!.]*.[pP][nN][gG]"), 3)))

@@ -13,9 +13,9 @@ from cosegnet.data.pairing.cameras import camera_folders
 from cosegnet.data.pairing.listed import masks_beside
 from cosegnet.data.pairing.pair_list import PairList
 from cosegnet.data.pairing.pairer import Pairer, attach_masks
-from cosegnet.data.pairs import Dataset, Pair, spread
+from cosegnet.data.pairs import SPLITS, Dataset, Pair, spread
+from cosegnet.data.public.finding import find_release
 
-SPLITS = ("train", "val", "test")
 _NO_LAYOUT = (
     ", which holds neither color/ and thermal/ (name two other folders with data.color and "
     "data.thermal) nor VAP scenes"
@@ -30,6 +30,8 @@ def training_set(
 ) -> Dataset:
     """The pairs to train on, and those to score after each round."""
     pairer = pairer or Pairer()
+    if isinstance(root, Path) and (release := find_release(root)):
+        return release.training_set(pairer)
     if isinstance(root, Path) and (scenes := _vap_scenes(root)):
         return vap.split_scenes(scenes, train_frames, test_frames)
     if isinstance(root, Path) and _has_splits(root):
@@ -64,6 +66,8 @@ def scoring_set(
             f"nothing to score: name the masks of {root} in the columns color_mask and "
             "thermal_mask, or put them in color_masks/ and thermal_masks/ beside it"
         )
+    if release := find_release(root):
+        return release.scoring_set(split, pairer)
     found: Dataset | None
     if scenes := _vap_scenes(root):
         if split:

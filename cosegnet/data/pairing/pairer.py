@@ -80,7 +80,7 @@ class Pairer:
         rows = read_pair_list(path)
         for view in VIEWS:
             alone = (row.sources[view] for row in rows if not all(row.sources))
-            self._leave_out(view, [file_of(source) for source in alone if source])
+            self.leave_out(view, [file_of(source) for source in alone if source])
         if not (rows := [row for row in rows if all(row.sources)]):
             raise InputError(f"{path} has no row with both a color and a thermal file")
         usable, masks = [], {}
@@ -220,11 +220,9 @@ class Pairer:
     def _report_unpaired(self, files: Views[Files], pairs: Sequence[Pair]) -> None:
         for view in VIEWS:
             paired = {pair.names[view] for pair in pairs}
-            self._leave_out(
-                view, [path for name, path in files[view].items() if name not in paired]
-            )
+            self.leave_out(view, [path for name, path in files[view].items() if name not in paired])
 
-    def _leave_out(self, view: View, alone: list[Path]) -> None:
+    def leave_out(self, view: View, alone: list[Path]) -> None:
         if alone:
             self.unpaired[view].extend(alone)
             listed = ", ".join(map(str, alone[:_LISTED]))

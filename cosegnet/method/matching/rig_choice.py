@@ -33,7 +33,7 @@ class Link:
     """How one pair's views are joined. A view that is not fused stands alone, for this `reason`."""
 
     rig: Rig
-    is_fused: Views[bool] = Views(True, True)  # noqa: RUF009  (it is frozen)
+    is_fused: Views[bool] = Views(True, True)
     reason: str = ""
 
 

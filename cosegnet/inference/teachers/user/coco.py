@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable, Container
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -22,12 +23,14 @@ def is_coco(path: Path) -> bool:
     return bool(re.search(rb'"(images|annotations)"\s*:\s*\[', path.read_bytes()))
 
 
-def read_coco(path: Path, person: PersonValues) -> Labels:
-    contents = json.loads(path.read_bytes())
+def people_by_image(
+    contents: Any, choose: Callable[[dict[int | str, str]], Container[int | str]]
+) -> list[tuple[Any, list[Any]]]:
+    """Each image's record, with its annotations of the categories that are chosen by name."""
     if not (isinstance(contents, dict) and {"images", "annotations"} <= contents.keys()):
         raise ValueError("it is not COCO; export the labels as COCO, YOLO or masks")
     names = {_id(one["id"]): one["name"] for one in contents["categories"]}
-    people = person_classes(names, path, person)
+    people = choose(names)
     by_image: dict[int | str, list[Any]] = {_id(image["id"]): [] for image in contents["images"]}
     if len(by_image) < len(contents["images"]):
         raise ValueError("two images have the same id")
@@ -41,11 +44,15 @@ def read_coco(path: Path, person: PersonValues) -> Labels:
         _id(annotation["image_id"]) for annotation in contents["annotations"]
     ):
         raise ValueError("no annotation has the id of an image")
+    return [(image, by_image[_id(image["id"])]) for image in contents["images"]]
+
+
+def read_coco(path: Path, person: PersonValues) -> Labels:
+    contents = json.loads(path.read_bytes())
     labels: Labels = {}
-    for image in contents["images"]:
+    for image, own in people_by_image(contents, lambda names: person_classes(names, path, person)):
         file = image["file_name"].replace("\\", "/")
         check_size(shape := (int(image["height"]), int(image["width"])), path)
-        own = by_image[_id(image["id"])]
         drawn = [one["segmentation"] for one in own if _is_drawn(one)]
         boxes = [map(float, one["bbox"]) for one in own if not _is_drawn(one)]
         corners = np.reshape([(x, y, x + w, y + h) for x, y, w, h in boxes], (-1, 4))

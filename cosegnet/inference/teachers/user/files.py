@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 import yaml
 
@@ -44,11 +45,11 @@ def read_text(file: File) -> str:
 
 
 @contextmanager
-def errors_naming(origin: object) -> Iterator[None]:
+def errors_naming(origin: object, setting: str = "seed.path") -> Iterator[None]:
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
         reason = f"no {error}" if isinstance(error, KeyError) else first_line(error)
-        raise InputError(f"seed.path: cannot read {origin} ({reason})") from None
-    except (zipfile.BadZipFile, yaml.YAMLError) as error:
-        raise InputError(f"seed.path: cannot read {origin} ({first_line(error)})") from None
+        raise InputError(f"{setting}: cannot read {origin} ({reason})") from None
+    except (zipfile.BadZipFile, yaml.YAMLError, ParseError) as error:
+        raise InputError(f"{setting}: cannot read {origin} ({first_line(error)})") from None
