@@ -160,10 +160,10 @@ def test_a_frame_that_two_lists_name_is_not_trained_on(tmp_path):
     assert thermal_files(training_set(tmp_path, 1, 1).train) == files["train"][:1]
 
 
-@pytest.mark.parametrize("key", ["msrs", "llvip", "kaist", "flir_v1", "flir_v2", "flir_aligned"])
+@pytest.mark.parametrize("key", sorted(FAKES.keys() - {"kaist_plain", "m3fd", "tardal"}))
 def test_a_set_without_its_labels_keeps_its_splits(key, tmp_path):
     files = FAKES[key][1](tmp_path / "set")
-    for pattern in ("*.xml", "coco.json", "*_annotations.json", "Segmentation_labels"):
+    for pattern in ("*.xml", "coco.json", "*_annotations.json", "*labels"):
         for path in list(tmp_path.rglob(pattern)):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     assert thermal_files(training_set(tmp_path, 1, 1).train) == files["train"]

@@ -53,7 +53,7 @@ _MFNET = Layout(
 _SEPARATED = "sep[ae]rated_images"  # both spellings are in use
 _MFNET_SEPARATED = replace(
     _MFNET,
-    marks=(*_MFNET.marks, rf"{_SEPARATED}/.+_th\.png"),
+    marks=(r"(train|test)\.txt", rf"{_SEPARATED}/.+_th\.png"),
     frames=Views((f"{_SEPARATED}/{_UNFLIPPED}_rgb",), (f"{_SEPARATED}/{_UNFLIPPED}_th",)),
     has_four_channels=False,
 )
@@ -145,6 +145,7 @@ _FLIR_ALIGNED = Layout(
 LAYOUTS = (
     _MFNET_SEPARATED,
     _MFNET,
+    replace(_MFNET, marks=(r"train\.txt", r"test\.txt")),
     _MSRS,
     replace(_MSRS, marks=(r"train/vi/\d+[DN]\.png", r"test/ir/\d+[DN]\.png")),
     _LLVIP,
