@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from cosegnet.inference.segmenter import CoSegmenter
 
 __all__ = ["CoSegmenter", "InputError", "Result"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:
