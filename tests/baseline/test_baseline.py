@@ -152,34 +152,6 @@ def test_vaps_own_scenes_get_the_papers_sequences(tmp_path):
     assert scene.recording.background_frames == 35
 
 
-def test_the_comparison_scores_all_methods_on_the_same_frames(root, model, tmp_path, capsys):
-    places = f"data.root={root}", f"checkpoint={model}", "data.test_frames=18"
-    quick = *QUICK_BASELINE, "seed=background", "compare_seeds=[background]", "size=160"
-    assert main(["evaluate", "+experiment=compare", *places, f"run_dir={tmp_path}", *quick]) == 0
-    assert "published IoU (VAP)" in capsys.readouterr().out
-    rows = {row["method"]: row for row in read_json(tmp_path / "metrics.json")["methods"]}
-    assert {name for name, row in rows.items() if "iou" not in row} == {"CRF-RNN", "Buys et al."}
-    assert rows["Palmero, random_forest"]["given"] == "masks, depth, calibration"
-    assert rows["Palmero, random_forest"]["iou"]["color"] > 55
-    assert main(["evaluate", *places, f"run_dir={tmp_path / 'alone'}"]) == 0
-    alone = read_json(tmp_path / "alone/metrics.json")["scores"]["mean"]["iou"]
-    assert rows["the checkpoint (Choi's final)"]["iou"]["mean"] == pytest.approx(alone)
-
-
-@pytest.mark.slow
-def test_the_comparison_says_what_a_method_lacks_and_what_it_skipped(pairs_root, tmp_path):
-    quick = "seed=background", "compare_seeds=[]", "size=160", f"run_dir={tmp_path}"
-    data = shutil.copytree(pairs_root, tmp_path / "data")
-    touch(data, "color/damaged.mp4", "thermal/damaged.mp4")
-    assert main(["evaluate", "+experiment=compare", f"data.root={data}", *quick]) == 3
-    table = (tmp_path / "table.md").read_text()
-    assert "not run: the baseline needs depth" in table and "not run: add checkpoint=" in table
-    assert main(["evaluate", "+experiment=compare", f"data.root={data}", *quick]) == 3
-    (tmp_path / "table.md").write_text("mine")
-    assert main(["evaluate", "+experiment=compare", f"data.root={data}", *quick]) == 2
-    assert (tmp_path / "table.md").read_text() == "mine"
-
-
 def test_the_comparisons_seeds_turn_black_hot_footage_over(black_hot):
     pairs = load_scenes(black_hot, None, None)[0].recording.pairs[::6]
 

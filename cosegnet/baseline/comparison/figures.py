@@ -29,7 +29,7 @@ def rounds_figure(rounds: Sequence[RoundRow], rows: Sequence[Row]) -> Figure:
         if view in rival:
             axes.axhline(rival[view], color=color, ls=":", label=f"{CRF_RNN}, {_NAMES[view]}")
     numbers = [one["round"] for one in rounds]
-    title = "IoU by round" + " (add checkpoint=RUN/model.ckpt for more)" * (not any(numbers))
+    title = "IoU by round" + "\n(add checkpoint= for the others)" * (not any(numbers))
     axes.set(title=title, xlabel="round; 0 is the seed, fused", ylabel="IoU, %", xticks=numbers)
     axes.grid(alpha=0.3)
     if axes.lines:
