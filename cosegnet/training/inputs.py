@@ -2,7 +2,7 @@
 
 import logging
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -46,7 +46,12 @@ class Inputs:
     quick_teacher: TeacherForPair  # for trials: it has not studied the footage
 
 
-def gather_inputs(settings: RunSettings, device: torch.device, outputs: Sequence[Path]) -> Inputs:
+def gather_inputs(
+    settings: RunSettings,
+    device: torch.device,
+    outputs: Sequence[Path],
+    narrowed: Callable[[Dataset], Dataset] = lambda found: found,
+) -> Inputs:
     """Find and check them all, and settle the camera profiles."""
     pairer = Pairer.for_run(settings, settings.thermal.palette)
     if lone := lone_camera(data := settings.data):
@@ -54,6 +59,7 @@ def gather_inputs(settings: RunSettings, device: torch.device, outputs: Sequence
         found = Dataset(frames, [], [], [lone.path], only=lone.view)
     else:
         found = training_set(data_root(settings), data.train_frames, data.test_frames, pairer)
+    found = narrowed(found)
     check_apart([*found.places, settings.seed.path, settings.calibration], outputs)
     scored = found.scored if found.is_vap else spread(found.scored, _MOST_SCORED)
     check_masks(scored)

@@ -160,7 +160,7 @@ def test_the_comparisons_seeds_turn_black_hot_footage_over(black_hot):
         settings = run_settings([*quick, f"thermal.polarity={polarity}"])
         reader = PairReader.for_run(settings)
         _, alone, fused, *_ = Comparison(settings, black_hot, pairs, pairs, reader, None).methods()
-        return np.array([[masks.thermal for _, masks in one.masks()] for one in (alone, fused)])
+        return np.array([[of.masks.thermal for of in one.masks()] for one in (alone, fused)])
 
     found, right, wrong = map(thermal_masks, ("auto", "black_hot", "white_hot"))
     assert np.array_equal(found, right) and (found != wrong).any(axis=(1, 2, 3)).all()

@@ -1,11 +1,13 @@
 import csv
 import shutil
 
+import numpy as np
 import pytest
 
 from cosegnet.baseline.comparison.rounds import other_rounds
 from cosegnet.cli import main
 from cosegnet.data.io.decoding import read_pixels
+from tests.data import public_fakes
 from tests.support import QUICK_BASELINE, read_json, touch
 
 FINAL, INITIAL = "the checkpoint (Choi's final)", "background seed, fused (Choi's initial)"
@@ -59,7 +61,7 @@ def test_the_tables_and_figures_hold_the_same_scores(compared):
         assert row["overlap_by_width"]["color"][0] == row["overlap"]["color"]
     assert lines["HOG + SVM + GrabCut"]["iou_thermal"] == ""
     assert lines["CRF-RNN"]["published_vap_iou_mean"] == "66.7"
-    assert {line.count("&") for line in latex.splitlines()[7:-2]} == {8}
+    assert {line.count("&") for line in latex.splitlines()[8:-2]} == {8}
     for name in ("rounds", "overlap", "masks"):
         assert read_pixels(compared / f"figures/{name}.png").std() > 10
 
@@ -83,6 +85,23 @@ def test_a_checkpoint_from_elsewhere_is_not_mixed_with_a_runs_rounds(tmp_path):
     (tmp_path / "other.ckpt").write_text("3")
     assert other_rounds(tmp_path / "model.ckpt") == [second] and other_rounds(second) == [first]
     assert other_rounds(tmp_path / "other.ckpt") == []
+
+
+def test_a_set_with_only_boxes_is_scored_by_their_ap(tmp_path, monkeypatch):
+    """One of each frame's two people is found exactly, as is a smaller patch of nothing."""
+    public_fakes.llvip(tmp_path / "LLVIP")
+    labels, (x, y, width, height) = np.zeros(public_fakes.SHAPE, np.uint8), public_fakes.PEOPLE[0]
+    labels[y : y + height, x : x + width] = labels[40:44, 56:60] = 1
+    monkeypatch.setattr("cosegnet.baseline.comparison.methods.hog_svm_grabcut", lambda _: labels)
+    assert (
+        compare(tmp_path / "LLVIP", tmp_path / "out", "compare_seeds=[]", "compare_rivals=[]") == 0
+    )
+    row = rows_of(tmp_path / "out")["HOG + SVM + GrabCut"]
+    # COCO takes the precision at 101 recalls, of which 51 are reached.
+    assert row["box_ap50"] == row["box_ap"] == {"color": pytest.approx(100 * 51 / 101)}
+    assert "box AP50" in (tmp_path / "out/table.tex").read_text()
+    assert "box_ap50_color" in (tmp_path / "out/table.csv").read_text()
+    assert {path.stem for path in tmp_path.glob("out/figures/*")} == {"rounds", "masks"}
 
 
 @pytest.mark.slow

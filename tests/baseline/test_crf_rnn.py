@@ -7,7 +7,6 @@ import torch
 from cosegnet.baseline.crf_rnn import training
 from cosegnet.baseline.crf_rnn.layer import CrfLayer
 from cosegnet.core.config import run_settings
-from cosegnet.data.io.skipped import SkippedFiles
 from cosegnet.data.pairing.layouts import training_set
 from cosegnet.fusion import dense_crf
 from cosegnet.fusion.batched_crf import patch_kernels
@@ -91,7 +90,7 @@ def test_it_learns_end_to_end_from_no_mask_or_test_frame_and_is_kept(
         return fit(averaged, crops, *more)
 
     monkeypatch.setattr(training, "fit", watched)
-    model, _ = training.trained_crf_rnn(settings, scored, SkippedFiles())
+    model, _ = training.trained_crf_rnn(settings, scored)
     assert taught == [[pair for pair in dataset.train if pair not in scored]] * 2
     start = CrfLayer(CrfParameters()).state_dict()
     for layer in model.crfs.values():
@@ -100,6 +99,6 @@ def test_it_learns_end_to_end_from_no_mask_or_test_frame_and_is_kept(
     blank = min(root.glob("**/rgbMasks/*")).read_bytes()
     for mask in root.glob("**/*Masks/*"):
         mask.write_bytes(blank)
-    again, _ = training.trained_crf_rnn(settings, scored, SkippedFiles())
+    again, _ = training.trained_crf_rnn(settings, scored)
     assert len(taught) == 2
     torch.testing.assert_close(again.state_dict(), model.state_dict(), rtol=0, atol=0)

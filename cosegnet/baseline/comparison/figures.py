@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from cosegnet.baseline.comparison.methods import CRF_RNN
-from cosegnet.baseline.comparison.scoring import RoundRow, Row, Scorer
+from cosegnet.baseline.comparison.scoring import RoundRow, Row, Scorer, headline
 from cosegnet.baseline.figures import plot_overlap
 from cosegnet.core.views import VIEWS, View
 from cosegnet.data.io.reader import PairReader
@@ -18,19 +18,22 @@ _NAMES: dict[View, str] = {"color": "colour", "thermal": "thermal"}
 _PANEL_PIXELS, _PANEL_INCHES = 320, 2
 
 
-def rounds_figure(rounds: Sequence[RoundRow], rows: Sequence[Row]) -> Figure:
-    """The IoU after each round, with CRF-RNN's as a level to reach."""
+def rounds_figure(rounds: Sequence[RoundRow], rows: Sequence[Row], measure: str) -> Figure:
+    """The score after each round, with CRF-RNN's as a level to reach."""
     figure = Figure((7, 4.2), layout="constrained")
     axes = figure.subplots()
-    rival = next((row.get("iou", {}) for row in rows if row["method"] == CRF_RNN), {})
+    rival = next((headline(row) for row in rows if row["method"] == CRF_RNN), {})
     for view, color in zip(VIEWS, ("C0", "C1"), strict=True):
-        if points := [(one["round"], one["iou"][view]) for one in rounds if view in one["iou"]]:
+        if points := [
+            (one["round"], headline(one)[view]) for one in rounds if view in headline(one)
+        ]:
             axes.plot(*zip(*points, strict=True), "o-", color=color, label=_NAMES[view])
         if view in rival:
             axes.axhline(rival[view], color=color, ls=":", label=f"{CRF_RNN}, {_NAMES[view]}")
     numbers = [one["round"] for one in rounds]
-    title = "IoU by round" + "\n(add checkpoint= for the others)" * (not any(numbers))
-    axes.set(title=title, xlabel="round; 0 is the seed, fused", ylabel="IoU, %", xticks=numbers)
+    title = f"{measure} by round" + "\n(add checkpoint= for the others)" * (not any(numbers))
+    axes.set(title=title, xlabel="round; 0 is the seed, fused", ylabel=f"{measure}, %")
+    axes.set_xticks(numbers)
     axes.grid(alpha=0.3)
     if axes.lines:
         figure.legend(loc="outside right upper")
@@ -51,16 +54,18 @@ def overlap_figure(rows: Sequence[Row]) -> Figure:
 
 def masks_figure(scorer: Scorer, rows: Sequence[Row], reader: PairReader) -> Figure:
     """A row for each view of a few pairs: the image, the truth, and each method's mask."""
-    methods = [row["method"] for row in rows if "iou" in row]
+    methods = [row["method"] for row in rows if headline(row)]
     lines: list[tuple[str, list[np.ndarray | None]]] = []
+    heights = []
     for pair, found in scorer.shown.items():
         for view, frame in zip(VIEWS, reader.load(pair), strict=True):
             image = as_rgb(resize(frame.image, _panel_shape(frame.full_shape)))
-            masks = scorer.truth(pair, view, frame.full_shape), *(found[m][view] for m in methods)
+            truth = scorer.truth(pair, view, frame.full_shape)
+            masks = [truth, *(found[method][view] for method in methods)]
             tinted = [None if mask is None else _tinted(image, mask > 0) for mask in masks]
+            heights.append(len(image) / image.shape[1])
             lines.append((f"{pair.name[-22:]}\n{_NAMES[view]}", [image, *tinted]))
     titles = "image", "truth", *methods
-    heights = [len(image) / image.shape[1] for _, (image, *_) in lines]
     size = _PANEL_INCHES * len(titles) + 0.4, _PANEL_INCHES * sum(heights) + 0.6
     figure = Figure(size, dpi=_PANEL_PIXELS / _PANEL_INCHES, layout="compressed")
     grid = figure.subplots(len(lines), len(titles), height_ratios=heights)

@@ -1,8 +1,9 @@
 """The methods that are compared. Each gives a mask for one view or both, for the same pairs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from cosegnet.baseline.run import build_store, folds_digest
 from cosegnet.core.caching import cache_folder
 from cosegnet.core.config import run_settings
 from cosegnet.core.errors import InputError, attempt, unwrapped
+from cosegnet.core.people import People
 from cosegnet.core.settings import RunSettings
 from cosegnet.core.threads import in_order, worker_count
-from cosegnet.core.views import PersonModel, View, Views, each_view
+from cosegnet.core.views import VIEWS, PersonModel, View, Views, each_view
 from cosegnet.data.io.images import Frame, load_image
 from cosegnet.data.io.reader import PairReader
 from cosegnet.data.pairing.layouts import Root
@@ -27,14 +29,12 @@ from cosegnet.fusion import dense_crf
 from cosegnet.inference.pretrained import new_segmenter, segmenter_for_teachers
 from cosegnet.inference.recordings import reader_for, segment_pairs
 from cosegnet.inference.scored import ScoredFootage
-from cosegnet.inference.segmentation import full_size
+from cosegnet.inference.segmentation import Segmentation, full_size
 from cosegnet.inference.segmenter import CoSegmenter
 from cosegnet.inference.teachers.factory import Teachers
 from cosegnet.inference.teachers.teacher import TeacherForPair
 from cosegnet.method.matching.orientation import Upright
 from cosegnet.method.ops.imaging import as_rgb
-
-Masks = Iterator[tuple[Pair, Views[np.ndarray | None]]]
 
 CRF_RNN = "CRF-RNN"
 _SEEDS_ARE_GIVEN = {
@@ -42,6 +42,15 @@ _SEEDS_ARE_GIVEN = {
     "detector_sam": "pretrained weights",
     "fcn": "VOC weights",
 }
+
+
+class Found(NamedTuple):
+    pair: Pair
+    masks: Views[np.ndarray | None]
+    people: People | None = None  # from a method that tells them apart
+
+
+Masks = Iterator[Found]
 
 
 @dataclass(frozen=True)
@@ -94,9 +103,9 @@ class Comparison:
         ]
 
     def _hog_svm(self) -> Masks:
-        def detect(pair: Pair) -> tuple[Pair, Views[np.ndarray | None]]:
+        def detect(pair: Pair) -> Found:
             color, _ = load_image(pair.paths.color, "color", self.reader.profile)
-            return pair, Views(hog_svm_grabcut(color) > 0, None)
+            return Found(pair, Views(hog_svm_grabcut(color) > 0, None))
 
         return in_order(detect, self.pairs, worker_count())
 
@@ -109,13 +118,12 @@ class Comparison:
             return full_size(dense_crf(guess, as_rgb(frame.image)), frame.full_shape) > 0.5
 
         for pair, frames in reader.readable(self.pairs):
-            yield pair, each_view(partial(mask, pair, frames))
+            yield Found(pair, each_view(partial(mask, pair, frames)))
 
     def initial(self) -> Masks:
         segmenter = segmenter_for_teachers(self.settings)
         reader, teacher_for = self._seed(self.settings.seed.name)
-        found = segment_pairs(segmenter, reader, self.pairs, None, teacher_for)
-        return ((pair, each_view(one.full_mask)) for pair, one in found)
+        return _as_found(segment_pairs(segmenter, reader, self.pairs, None, teacher_for), reader)
 
     def final(self) -> Masks:
         if self.trained is None:
@@ -123,28 +131,37 @@ class Comparison:
         return self.by_model(self.trained)
 
     def by_model(self, segmenter: CoSegmenter) -> Masks:
-        reader = reader_for(segmenter, self.pairs)
+        reader = self._reader_for(segmenter, segmenter.views)
         footage = ScoredFootage.of(self.pairs, self.footage, reader)
-        found = footage.segment(segmenter, reader, None)
-        return ((pair, each_view(one.full_mask)) for pair, one in found)
+        return _as_found(footage.segment(segmenter, reader, None), reader)
+
+    def _reader_for(self, segmenter: CoSegmenter, views: Sequence[View]) -> PairReader:
+        """A model that was trained on one camera is scored on that one."""
+        return reader_for(segmenter, self.pairs, views[0] if len(views) == 1 else None)
 
     def _crf_rnn(self, refined: bool) -> Masks:
         rival, reader = unwrapped(self._trained_crf_rnn)
         model: PersonModel = rival if refined else rival.without_crf
 
-        def masks(read: tuple[Pair, Views[Frame]]) -> tuple[Pair, Views[np.ndarray | None]]:
-            pair, frames = read
+        def mask(pair: Pair, frames: Views[Frame], view: View) -> np.ndarray | None:
+            if view not in reader.profile.views:
+                return None
             upright = Upright(model, reader.profile_of(pair.recording).orientation)
-            guess = each_view(lambda view: upright.person_probability(frames[view].image, view))
-            return pair, each_view(lambda v: full_size(guess[v], frames[v].full_shape) > 0.5)
+            guess = upright.person_probability(frames[view].image, view)
+            return full_size(guess, frames[view].full_shape) > 0.5
 
-        return in_order(masks, reader.readable(self.pairs), worker_count())
+        def found(read: tuple[Pair, Views[Frame]]) -> Found:
+            return Found(read[0], each_view(partial(mask, *read)))
+
+        return in_order(found, reader.readable(self.pairs), worker_count())
 
     @cached_property
     def _trained_crf_rnn(self) -> tuple[CrfRnn, PairReader] | InputError:
         def train() -> tuple[CrfRnn, PairReader]:
-            model, settings = trained_crf_rnn(self.settings, self.pairs, self.reader.skipped)
-            return model, reader_for(new_segmenter(settings, model.network), self.pairs)
+            model, inputs = trained_crf_rnn(self.settings, self.pairs)
+            self.reader.skipped.add(*inputs.reader.skipped)
+            segmenter = new_segmenter(inputs.settings, model.network)
+            return model, self._reader_for(segmenter, inputs.cameras.views)
 
         return attempt(train, InputError)
 
@@ -160,7 +177,8 @@ class Comparison:
         )
         for frame in (frame for frame in store.frames if frame.pair in wanted):
             is_person = decisions[fusions[0]][frame.regions]
-            yield frame.pair, Views(*(kept_regions(one, is_person) > 0 for one in frame.labels()))
+            masks = (kept_regions(one, is_person) > 0 for one in frame.labels())
+            yield Found(frame.pair, Views(*masks))
 
     def _seed(self, name: str) -> tuple[PairReader, TeacherForPair]:
         chosen = self.settings.seed
@@ -168,3 +186,9 @@ class Comparison:
         teachers = Teachers(replace(self.settings, seed=seed))
         reader = teachers.settled(self.pairs, self.reader)
         return reader, teachers.for_pairs(self.pairs, reader)
+
+
+def _as_found(results: Iterable[tuple[Pair, Segmentation]], reader: PairReader) -> Masks:
+    for pair, one in results:
+        masks = (one.full_mask(view) if view in reader.profile.views else None for view in VIEWS)
+        yield Found(pair, Views(*masks), one.full_people)

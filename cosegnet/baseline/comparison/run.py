@@ -7,7 +7,7 @@ from pathlib import Path
 from cosegnet.baseline.comparison import figures, table
 from cosegnet.baseline.comparison.methods import Comparison, Masks
 from cosegnet.baseline.comparison.rounds import other_rounds
-from cosegnet.baseline.comparison.scoring import RoundRow, Scorer
+from cosegnet.baseline.comparison.scoring import RoundRow, Scorer, headline
 from cosegnet.baseline.figures import write_figure
 from cosegnet.baseline.overlap import WIDTHS
 from cosegnet.core.config import override_key
@@ -60,20 +60,22 @@ def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
     dataset = scoring_set(
         root, data.split, data.test_frames, stored.test_frames if stored else [], pairer
     )
+    if dataset.only:
+        raise InputError(f"the comparison needs pairs, and {dataset.split} of {root} has none")
     check_masks(scored := dataset.scored)
     reader = PairReader.for_run(settings, pairer.unreadable)
-    scorer = Scorer.of(scored, reader)
+    scorer = Scorer(scored, reader)
     if not (pairs := list(scorer.truths)):
-        raise InputError(f"nothing to score: no mask in {root} can be used")
+        raise InputError(f"nothing to score: no label in {root} can be used")
     comparison = Comparison(settings, root, pairs, dataset.scored_footage, reader, trained)
     rows = [scorer.row(method) for method in comparison.methods()]
     by_round: dict[int, Callable[[], Masks]] = {0: comparison.initial}
     by_round |= {one.round: partial(comparison.by_model, opened(one)) for one in others}
     by_round |= {stored.round: comparison.final} if stored else {}
     rounds = [
-        RoundRow(round=number, iou=iou)
+        RoundRow(round=number, **scores)
         for number in sorted(by_round)
-        if (iou := scorer.scores(by_round[number], f"round {number}").get("iou"))
+        if headline(scores := scorer.scores(by_round[number], f"round {number}"))
     ]
     contents = {
         "format": FORMAT,
@@ -83,14 +85,21 @@ def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
         "widths": WIDTHS,
         "rounds": rounds,
     }
-    text = table.markdown(rows, f"Measured on {len(pairs)} pairs of {root}, in percent.")
+    measures = table.OF_BOXES if scorer.has_boxes else table.OF_MASKS
+    source = f"{root} ({dataset.public_set}, {dataset.split})" if dataset.public_set else root
+    text = table.markdown(
+        rows, measures, f"Measured on {len(pairs)} pairs of {source}, in percent."
+    )
     with ledger.recording(files):
         write_json(record, contents)
         write_text(markdown, text)
-        table.write_csv(rows, csv)
-        write_text(latex, table.latex(rows))
-        write_figure(figures.rounds_figure(rounds, rows), curve)
-        write_figure(figures.overlap_figure(rows), overlap)
+        table.write_csv(rows, measures, csv)
+        write_text(latex, table.latex(rows, measures))
+        write_figure(figures.rounds_figure(rounds, rows, measures.titles[0]), curve)
+        if scorer.has_boxes:
+            ledger.clear(overlap)
+        else:
+            write_figure(figures.overlap_figure(rows), overlap)
         write_figure(figures.masks_figure(scorer, rows, reader), sheet)
     print(f"{text}table: {markdown}, also as .csv and .tex\nfigures: {sheet.parent}")
     return list(reader.skipped)

@@ -2,7 +2,7 @@
 
 import math
 import tempfile
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,13 +14,13 @@ from cosegnet import __version__
 from cosegnet.baseline.crf_rnn.model import CrfRnn
 from cosegnet.core.caching import cache_folder, digest, file_states
 from cosegnet.core.devices import pick_device
+from cosegnet.core.errors import InputError
 from cosegnet.core.ledger import files_under
 from cosegnet.core.settings import RunSettings, TrainSettings
 from cosegnet.core.tensor_files import TensorFormat
 from cosegnet.core.views import View
-from cosegnet.data.io.skipped import SkippedFiles
 from cosegnet.data.io.video import file_of
-from cosegnet.data.pairs import Pair
+from cosegnet.data.pairs import Dataset, Pair
 from cosegnet.training.distributed import World
 from cosegnet.training.fit.crops import Crops
 from cosegnet.training.fit.module import RoundModule
@@ -55,21 +55,16 @@ def schedule(settings: RunSettings, pairs: int) -> tuple[TrainSettings, TrainSet
     )
 
 
-def trained_crf_rnn(
-    settings: RunSettings, scored: Collection[Pair], skipped: SkippedFiles
-) -> tuple[CrfRnn, RunSettings]:
-    """It learns from the pairs and the first labels that `train` would use, and is kept in the
-    cache. The settings that come back say how it reads its frames.
-    """
+def trained_crf_rnn(settings: RunSettings, scored: Collection[Pair]) -> tuple[CrfRnn, Inputs]:
+    """It learns from the pairs and the first labels that `train` would use, and is then cached."""
     world = World(pick_device(settings.device))
-    inputs = _without_scoring(gather_inputs(settings, world.device, ()), scored)
+    inputs = gather_inputs(settings, world.device, (), partial(_without_scoring, scored))
     settings, averaged = inputs.settings, starting_model(settings, None, world.device)
     model = CrfRnn(averaged.network, settings.size)
     with tempfile.TemporaryDirectory() as scratch:
         folder = RunFolder(Path(scratch))
         inputs = replace(inputs, reader=replace(inputs.reader, frame_cache=folder.frame_cache))
         OuterLoop(inputs, averaged, world).run_round(folder, 0, lambda _: None)
-        skipped.add(*inputs.reader.skipped)
         seeded = folder.round(0)
         pairs = seeded.labels.among(inputs.dataset.train)
         pairs_for_trust(pairs, seeded.unfused, (), settings.fusion)  # fails if nobody was found
@@ -77,7 +72,8 @@ def trained_crf_rnn(
         kept = _cache_file(inputs, pairs, seeded, stages)
         if kept.exists():
             model.load_state_dict(_FORMAT.read(kept)["weights"])
-            return model.eval(), settings
+            return model.eval(), inputs
+        modules: dict[str, Callable[..., RoundModule]]
         modules = {"network": RoundModule, "end to end": partial(_EndToEnd, model.crfs)}
         labels = seeded.labels, seeded.ids, seeded.unfused
         for number, (stage, name) in enumerate(zip(stages, modules, strict=True), 1):
@@ -85,7 +81,7 @@ def trained_crf_rnn(
             title = f"CRF-RNN: {name}"
             fit(averaged, crops, Progress(), world, title, lambda _: None, modules[name])
     _FORMAT.write(kept, {"weights": model.state_dict()})
-    return model.to(world.device).eval(), settings
+    return model.to(world.device).eval(), inputs
 
 
 class _EndToEnd(RoundModule):
@@ -103,12 +99,12 @@ class _EndToEnd(RoundModule):
         return [*super().parameter_groups(), own]
 
 
-def _without_scoring(inputs: Inputs, scored: Collection[Pair]) -> Inputs:
+def _without_scoring(scored: Collection[Pair], dataset: Dataset) -> Dataset:
     """On VAP, a checkpoint may name other test frames than these settings would."""
-    dataset = inputs.dataset
     kept_out = set(scored) if dataset.is_vap else set()
-    train = [pair for pair in dataset.train if pair not in kept_out]
-    return replace(inputs, dataset=replace(dataset, train=train, scored=[]))
+    if not (train := [pair for pair in dataset.train if pair not in kept_out]):
+        raise InputError("every frame that it could train on is a test frame")
+    return replace(dataset, train=train, scored=[], scored_among=[])
 
 
 def _cache_file(
