@@ -14,7 +14,6 @@ from cosegnet.core.errors import InputError, UnreadableFileError, attempt, unwra
 from cosegnet.core.settings import RegionSettings
 from cosegnet.core.threads import in_order, worker_count
 from cosegnet.core.views import View, Views
-from cosegnet.data.io.depth import depth_of
 from cosegnet.data.io.images import load_image, load_levels
 from cosegnet.data.pairs import Pair
 from cosegnet.data.thermal.profile import CameraProfile
@@ -106,18 +105,8 @@ class Extractor:
             if view == "thermal"
             else load_image(source, view, self._thermal)[0]
         )
-        self._check_size(image, view, source)
+        self._recording.check_size(image, self._calibration, view, source)
         return image
 
     def _depth(self, pair: Pair) -> np.ndarray:
-        depth = depth_of(pair, self._recording.depths)
-        self._check_size(depth, "color", self._recording.depths[pair])
-        return self._calibration.depth_in_color(depth)
-
-    def _check_size(self, image: np.ndarray, view: View, source: object) -> None:
-        height, width = self._calibration.cameras[view].shape
-        if image.shape[:2] != (height, width):
-            raise InputError(
-                f"{source} is {image.shape[1]}x{image.shape[0]}, and "
-                f"{self._recording.calibration} is for {width}x{height}"
-            )
+        return self._recording.depth_in_color(pair, self._calibration)

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from cosegnet.core.errors import InputError
-from cosegnet.core.views import Views
+from cosegnet.core.views import View, Views
 from cosegnet.data import vap
-from cosegnet.data.io.depth import depth_files
+from cosegnet.data.io.depth import depth_files, depth_of
 from cosegnet.data.pairs import Pair
 from cosegnet.registration.calibration import Calibration
 from cosegnet.registration.storage import FILE_NAME, load_calibration
@@ -36,12 +36,35 @@ class Recording:
     calibration: Path
     background_frames: int
 
+    @classmethod
+    def of_scene(
+        cls, folder: Path, pairs: list[Pair], calibration: str | None, background_frames: int
+    ) -> Recording:
+        depths = depth_files(pairs, folder / "SyncD", f"{folder.resolve().name}/")
+        file = Path(calibration) if calibration else folder / FILE_NAME
+        return cls(pairs, folder / "SyncD", depths, file, background_frames)
+
     def load_calibration(self) -> Calibration:
         """With the recording's own depth-to-colour tables, if the given file has none."""
         calibration, own = load_calibration(self.calibration), self.depth_folder.parent / FILE_NAME
         if calibration.depth_lookup is None and own.is_file():
             return replace(calibration, depth_lookup=load_calibration(own).depth_lookup)
         return calibration
+
+    def depth_in_color(self, pair: Pair, calibration: Calibration) -> np.ndarray:
+        depth = depth_of(pair, self.depths)
+        self.check_size(depth, calibration, "color", self.depths[pair])
+        return calibration.depth_in_color(depth)
+
+    def check_size(
+        self, image: np.ndarray, calibration: Calibration, view: View, source: object
+    ) -> None:
+        height, width = calibration.cameras[view].shape
+        if image.shape[:2] != (height, width):
+            raise InputError(
+                f"{source} is {image.shape[1]}x{image.shape[0]}, and "
+                f"{self.calibration} is for {width}x{height}"
+            )
 
 
 @dataclass(frozen=True)
@@ -76,10 +99,8 @@ def load_scenes(root: Path, calibration: str | None, background_frames: int | No
         else:
             empty = usual_background_frames(len(pairs))
             parts = np.arange(len(masks)) * 2 // len(masks)
-        depths = depth_files(pairs, folder / "SyncD", f"{name}/")
-        file = Path(calibration) if calibration else folder / FILE_NAME
-        recording = Recording(pairs, folder / "SyncD", depths, file, background_frames or empty)
-        facts = name, parts.max() + 1, recording.background_frames, file
+        recording = Recording.of_scene(folder, pairs, calibration, background_frames or empty)
+        facts = name, parts.max() + 1, recording.background_frames, recording.calibration
         logger.info("%s: %d sequences, a background from %d frames, and %s", *facts)
         scenes.append(
             Scene(recording, masks, dict(zip(masks, (first + parts).tolist(), strict=True)))
