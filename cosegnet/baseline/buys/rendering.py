@@ -54,10 +54,12 @@ def _room(rng: np.random.Generator) -> list[Shape]:
     groups += [_furniture(rng) for _ in range(rng.integers(3, 9))]
     taken: list[tuple[np.ndarray, float]] = []
     for group, radius in groups:
-        for spot in rng.uniform((-1.6, 1.1), (1.6, back - 0.3), (8, 2)):
+        at_wall = rng.random() < 0.6 * radius  # large things tend to stand there
+        nearest = back - 0.45 if at_wall else 1.1
+        for spot in rng.uniform((-1.6, nearest), (1.6, back - 0.3), (8, 2)):
             if all(math.dist(spot, other) > radius + reach for other, reach in taken):
                 taken.append((spot, radius))
-                yaw = rng.normal(0, rng.choice([0.3, 2]))
+                yaw = rng.normal(0, 0.03 if at_wall else rng.choice([0.3, 2]))
                 shapes += place(group, (spot[0], 0, spot[1]), rotation(yaw))
                 break
     return shapes
@@ -70,13 +72,13 @@ def _occupied(rng: np.random.Generator) -> tuple[list[Shape], float]:
         person = person.in_insulating_coat()
     phase, stride, gesture, heading = rng.uniform((0, 0, -1, 0), (math.tau, 1, 1, math.tau))
     kind = rng.random()
-    if kind < 0.65:
+    if kind < 0.55:
         bending = rng.random() * (rng.random() < 0.15)
         pose = Pose(0, 0, heading, phase, stride * (1 - bending), bending, 0, gesture)
         return body(person, pose, 1), 0.25
-    lying = rng.choice([-1, 1]) * min(rng.uniform(0.3, 2), 1) * (kind > 0.88)
+    lying = rng.choice([-1, 1]) * min(rng.uniform(0.3, 2), 1) * (kind > 0.76)
     pose = Pose(0, rng.uniform(-0.1, 0), math.pi + rng.normal(0, 0.1), 0, 0, 1, lying, gesture)
-    if kind < 0.82:
+    if kind < 0.7:
         return body(person, pose, 1) + _stretched(furniture.chair(_PAINT), 0.08, rng), 0.35
     return body(person, pose, 1) + _stretched(furniture.couch(_PAINT, _PAINT), 0.08, rng), 0.7
 
