@@ -14,7 +14,7 @@ from cosegnet.method.ops.imaging import as_rgb
 
 _USUAL_SIZE = 640
 # In pixels at that size. The reach must fit in a training crop, or training sees another CRF.
-_BILATERAL_SIGMA, _SPATIAL_SIGMA = 20.0, 3.0
+_BILATERAL_SIGMA, _SPATIAL_SIGMA = 30.0, 3.0
 
 
 class CrfRnn(nn.Module):

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from cosegnet import __version__
@@ -18,7 +19,7 @@ from cosegnet.core.errors import InputError
 from cosegnet.core.ledger import files_under
 from cosegnet.core.settings import RunSettings, TrainSettings
 from cosegnet.core.tensor_files import TensorFormat
-from cosegnet.core.views import View
+from cosegnet.core.views import VIEWS, View
 from cosegnet.data.io.video import file_of
 from cosegnet.data.pairs import Dataset, Pair
 from cosegnet.training.distributed import World
@@ -36,7 +37,7 @@ _FORMAT = TensorFormat("crf-rnn", version=1)
 # With this size and this many pairs, the network gets one round's steps.
 _USUAL_SIZE, _USUAL_PAIRS, _MOST_ROUNDS = 640, 32, 4
 _END_TO_END_SHARE, _END_TO_END_BATCH, _END_TO_END_RATE = 0.2, 4, 0.25
-_CRF_RATE = 0.03
+_CRF_RATE, _TEMPERATURE = 0.02, 3.0
 
 
 def schedule(settings: RunSettings, pairs: int) -> tuple[TrainSettings, TrainSettings]:
@@ -88,15 +89,18 @@ class _EndToEnd(RoundModule):
     def __init__(self, crfs: nn.ModuleDict, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.crfs = crfs
+        # Mean field is overconfident. Left to answer for that, the CRF learns to do little.
+        self.log_temperatures = nn.Parameter(torch.full((len(VIEWS),), math.log(_TEMPERATURE)))
 
     def view_loss(self, view: View, images: Tensor, logits: Tensor, labels: Tensor) -> Tensor:
         """The network keeps a loss of its own, so that it is still a fair rival without the CRF."""
         loss = partial(super().view_loss, view, images, labels=labels)
-        return loss(self.crfs[view](logits, images)) + loss(logits)
+        temperature = self.log_temperatures[VIEWS.index(view)].exp()
+        return loss(self.crfs[view](logits, images) / temperature) + loss(logits)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        own = {"params": self.crfs.parameters(), "lr": _CRF_RATE, "weight_decay": 0}
-        return [*super().parameter_groups(), own]
+        own = [*self.crfs.parameters(), self.log_temperatures]
+        return [*super().parameter_groups(), {"params": own, "lr": _CRF_RATE, "weight_decay": 0}]
 
 
 def _without_scoring(scored: Collection[Pair], dataset: Dataset) -> Dataset:
