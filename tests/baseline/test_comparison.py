@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
+from cosegnet.baseline.buys.forest import Budget
 from cosegnet.baseline.comparison.rounds import other_rounds
 from cosegnet.cli import main
 from cosegnet.data.io.decoding import read_pixels
@@ -28,7 +29,9 @@ def compared(baseline_root, model, made_once):
     more = f"checkpoint={model}", "data.test_frames=18", "data.train_frames=21"
 
     def make(folder):
-        assert compare(baseline_root, folder, *quick, *more) == 0
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Budget, "of", lambda *_: Budget(trees=3, frames=80))
+            assert compare(baseline_root, folder, *quick, *more) == 0
 
     return made_once("compared", make)
 

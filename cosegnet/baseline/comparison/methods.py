@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cosegnet.baseline.buys.masks import buys_masks
 from cosegnet.baseline.crf_rnn.model import CrfRnn
 from cosegnet.baseline.crf_rnn.training import trained_crf_rnn
 from cosegnet.baseline.hog_svm import hog_svm_grabcut
@@ -90,7 +91,7 @@ class Comparison:
             partial(self._crf_rnn, refined) if "crf_rnn" in wanted else None
             for refined in (True, False)
         )
-        buys = None
+        buys = self._buys if "buys" in wanted else None
         return [
             Method("HOG + SVM + GrabCut", "pretrained weights", self._hog_svm),
             *alone,
@@ -164,6 +165,10 @@ class Comparison:
             return model, self._reader_for(segmenter, inputs.cameras.views)
 
         return attempt(train, InputError)
+
+    def _buys(self) -> Masks:
+        found = buys_masks(self.settings, self.root, self.pairs, self.reader)
+        return (Found(*one) for one in found)
 
     def _baseline(self) -> Masks:
         """Each frame is predicted by the fold that left its sequence out."""
