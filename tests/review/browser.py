@@ -23,7 +23,12 @@ def chromium():
         yield browser
 
 
+def wait_until_loaded(page):
+    expect(page.locator("#loading")).to_have_js_property("hidden", True)
+
+
 def wait_for_frame(page, index):
+    wait_until_loaded(page)  # or the picture may still be of a frame that has been left
     expect(page.locator("#panes")).to_have_attribute("data-frame", str(index))
 
 

@@ -22,6 +22,7 @@ from tests.review.browser import (
     drag,
     spot,
     wait_for_frame,
+    wait_until_loaded,
     wait_until_saved,
 )
 from tests.review.conftest import DiscOutliner
@@ -33,6 +34,11 @@ pytestmark = [
 ]
 FRAME, LAST = 12, 15
 expect.set_options(timeout=20_000)
+# The page takes its messages back after a few seconds, which a busy machine may need to look.
+KEEP_MESSAGES = """{
+    const later = setTimeout;
+    window.setTimeout = (task, time) => later(task, time >= 2000 ? 2 ** 30 : time);
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +98,7 @@ def open_page(browser, errors):
         return page
 
     with browser.new_context(viewport=LAPTOP) as context, ExitStack() as stack:
+        context.add_init_script(KEEP_MESSAGES)
         context.on("request", lambda request: requested.append(request.url))
         context.on("console", lambda line: line.type == "error" and errors.append(line.text))
         context.on("weberror", lambda error: errors.append(str(error.error)))
@@ -250,6 +257,7 @@ def test_the_views_zoom_and_move_together(page, session):
 def test_a_fix_is_carried_to_a_checked_frame_or_the_end_and_undone_whole(open_page, session):
     page = open_page(session, 9)
     press(page, "Enter")
+    wait_until_loaded(page)  # the page then writes the next frame's number into the address
     page.evaluate(f"location.hash = {FRAME + 1}")
     wait_for_frame(page, FRAME)
     add(page, (20, 20), (60, 80))
@@ -334,6 +342,25 @@ def test_the_timeline_steps_scrubs_and_plays(page):
     wait_for_frame(page, LAST)
     expect(page.get_by_role("button", name="Play", pressed=False)).to_be_visible()
     expect(page.locator("#position")).to_have_text("16 / 16")
+
+
+def test_a_frame_that_is_no_longer_wanted_does_not_come_between(page):
+    address = page.url
+    page.goto("about:blank")  # in case it was fetched ahead
+    release = hold(page, "**/frames/1")
+    page.goto(address)
+    wait_for_frame(page, FRAME)
+    page.locator("#scrubber").fill("1")
+    page.locator("#scrubber").fill(str(FRAME))
+    add(page, (20, 20), (60, 80))
+    page.evaluate("""async () => {
+        const { state, watch } = await import("./state.js"), { dataset } = document.body;
+        dataset.shown = "";
+        watch(["pictures"], () => { dataset.shown += `${state.frame.index} ` });
+    }""")
+    release()
+    expect(page.locator("body")).to_have_attribute("data-shown", f"{FRAME} {FRAME} ")
+    expect(page.locator("#person-1")).to_have_attribute("aria-pressed", "true")
 
 
 def test_a_reload_returns_to_the_frame_and_can_still_undo(page, session):

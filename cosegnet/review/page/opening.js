@@ -33,8 +33,11 @@ async function loadWanted() {
 
 /** @param {number} index */
 async function show(index) {
+  // Showing it on the way back to the frame on the screen would only drop the selection.
+  const isNeedless = () => index !== state.wanted && state.frame?.index === state.wanted;
   try {
     const { frame, pictures } = await load(index);
+    if (isNeedless()) return;
     const isSame = state.frame?.index === index;
     update({
       frame,
@@ -44,6 +47,7 @@ async function show(index) {
     });
     keep(frame);
   } catch (error) {
+    if (isNeedless()) return;
     update({ frame: null, pictures: {}, selection: null, loadError: messageOf(error) });
   }
 }
