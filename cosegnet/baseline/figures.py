@@ -1,5 +1,6 @@
 """Plots like the paper's figures 11 to 15, pictures of the regions, and the printed table."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -61,7 +62,8 @@ def plot_overlap(axes: Axes, curves: Mapping[str, ByWidth | None], title: str) -
 
 
 def write_figure(figure: Figure, path: Path) -> None:
-    with replacing(path) as unfinished:
+    with replacing(path) as unfinished, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a file's name may be in any script
         figure.savefig(unfinished)
 
 

@@ -90,6 +90,30 @@ def test_a_checkpoint_from_elsewhere_is_not_mixed_with_a_runs_rounds(tmp_path):
     assert other_rounds(tmp_path / "other.ckpt") == []
 
 
+def test_a_damaged_round_is_named_and_left_off_the_curve(model, tmp_path, capsys):
+    public_fakes.msrs(tmp_path / "MSRS")
+    touch(tmp_path, "run/rounds/1/model.ckpt", "run/rounds/9/model.ckpt")
+    checkpoint = shutil.copy(model, tmp_path / "run/rounds/1/model.ckpt")
+    only = "compare_seeds=[]", "compare_rivals=[]", f"checkpoint={checkpoint}"
+    assert compare(tmp_path / "MSRS", tmp_path / "out", *only) == 3
+    assert "rounds/9/model.ckpt is damaged" in capsys.readouterr().err
+    assert (
+        read_json(tmp_path / "out/metrics.json")["rounds"][-1]["iou"]
+        == (rows_of(tmp_path / "out")[FINAL]["iou"])
+    )
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_one_oddly_named_pair_with_one_mask_is_enough(model, tmp_path):
+    data, name = tmp_path / "data", "$a_{$ 人"
+    public_fakes.pair(data / f"color/{name}.png", data / f"thermal/{name}.png")
+    public_fakes.class_mask(data / f"thermal_masks/{name}.png")
+    only = "compare_seeds=[]", "compare_rivals=[]", "data.person=2", f"checkpoint={model}"
+    assert compare(data, tmp_path / "out", *only) == 0
+    assert read_json(tmp_path / "out/metrics.json")["frames"] == [name]
+    assert list(rows_of(tmp_path / "out")[FINAL]["iou"]) == ["thermal"]
+
+
 def test_a_set_with_only_boxes_is_scored_by_their_ap(tmp_path, monkeypatch):
     """One of each frame's two people is found exactly, as is a smaller patch of nothing."""
     public_fakes.llvip(tmp_path / "LLVIP")

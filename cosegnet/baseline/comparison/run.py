@@ -52,7 +52,6 @@ def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
     path = Path(settings.checkpoint) if settings.checkpoint else None
     stored = Checkpoint.load(path) if path else None
     trained = opened(stored) if stored else None
-    others = [Checkpoint.load(one) for one in other_rounds(path)] if path else []
     if settings.calibration:  # a bad file is an error, and not something that a method lacks
         load_calibration(Path(settings.calibration))
     root, data = data_root(settings), settings.data
@@ -64,13 +63,20 @@ def compare(settings: RunSettings, overrides: Sequence[str]) -> list[str]:
         raise InputError(f"the comparison needs pairs, and {dataset.split} of {root} has none")
     check_masks(scored := dataset.scored)
     reader = PairReader.for_run(settings, pairer.unreadable)
+    others: dict[int, CoSegmenter] = {}
+    for file in other_rounds(path) if path else ():
+        try:
+            checkpoint = Checkpoint.load(file)
+            others[checkpoint.round] = opened(checkpoint)
+        except InputError as error:  # it is only a point of the curve
+            reader.skipped.add(error)
     scorer = Scorer(scored, reader)
     if not (pairs := list(scorer.truths)):
         raise InputError(f"nothing to score: no label in {root} can be used")
     comparison = Comparison(settings, root, pairs, dataset.scored_footage, reader, trained)
     rows = [scorer.row(method) for method in comparison.methods()]
     by_round: dict[int, Callable[[], Masks]] = {0: comparison.initial}
-    by_round |= {one.round: partial(comparison.by_model, opened(one)) for one in others}
+    by_round |= {number: partial(comparison.by_model, one) for number, one in others.items()}
     by_round |= {stored.round: comparison.final} if stored else {}
     rounds = [
         RoundRow(round=number, **scores)
