@@ -18,6 +18,7 @@ from cosegnet.data.pairing.layouts import training_set
 from cosegnet.data.pairing.pair_list import write_pair_list
 from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import Pair, by_recording, spread
+from cosegnet.data.public.finding import warn_of_held_out
 from cosegnet.data.sources import data_root
 from cosegnet.inference.teachers.user.labels import UserLabels
 from cosegnet.results.scoring import check_masks
@@ -47,6 +48,8 @@ def inspect(overrides: Sequence[str], out: Path | None, overwrite: bool = False)
 
     if dataset.public_set:
         print(f"public set: {dataset.public_set}", *dataset.split_sizes, sep="\n")
+    else:
+        warn_of_held_out(pairs)
     kind = f"{dataset.only} frames" if dataset.only else "pairs"
     use = " to train on" if dataset.public_set else f"; {len(dataset.scored)} to score"
     print(f"{len(pairs)} {kind} in {len(recordings)} recording(s){use}")

@@ -17,6 +17,7 @@ from cosegnet.data.pairing.layouts import training_set
 from cosegnet.data.pairing.lone import as_pairs
 from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import Dataset, Pair, spread
+from cosegnet.data.public.finding import warn_of_held_out
 from cosegnet.data.selection import training_pairs
 from cosegnet.data.sources import data_root, lone_camera
 from cosegnet.inference.checkpoint import Cameras
@@ -59,6 +60,10 @@ def gather_inputs(
         found = Dataset(frames, [], [], [lone.path], only=lone.view)
     else:
         found = training_set(data_root(settings), data.train_frames, data.test_frames, pairer)
+    if found.public_set:
+        logger.info("reading %s by its splits (%s)", found.public_set, "; ".join(found.split_sizes))
+    else:
+        warn_of_held_out(found.train)
     found = narrowed(found)
     check_apart([*found.places, settings.seed.path, settings.calibration], outputs)
     scored = found.scored if found.is_vap else spread(found.scored, _MOST_SCORED)

@@ -50,7 +50,8 @@ def train(settings: RunSettings, overrides: Sequence[str], world: World) -> list
 
     loop = world.one_first(prepare)
     settings, identity = loop.settings, _shared_identity(loop)
-    folder = world.on_leader(lambda: resume.chosen_folder(named, settings, identity))
+    public_set = loop.inputs.dataset.public_set
+    folder = world.on_leader(lambda: resume.chosen_folder(named, settings, identity, public_set))
     # Its trial also shows up a broken seed or matcher while any earlier run is still whole.
     cost = world.on_leader(lambda: estimate_run(loop, _rounds_done(settings, folder)))
     with folder.ledger.recording(folder.entries), ExitStack() as locks:

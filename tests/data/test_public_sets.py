@@ -201,6 +201,126 @@ def test_footage_beside_a_set_is_named(tmp_path, caplog):
     assert "M3FD_Fusion, which is not part of M3FD" in caplog.text
 
 
+@pytest.mark.parametrize(
+    "form", ["{}_{}_{}", "{}/{}/visible/{}.jpg", "data\\images\\{}\\{}\\lwir\\{}.jpg"]
+)
+def test_kaists_lists_may_name_frames_in_other_ways(form, tmp_path):
+    files = fakes.kaist(tmp_path)
+    for path in tmp_path.glob("imageSets/*"):
+        lines = (form.format(*line.split("/")) for line in path.read_text().split())
+        path.write_text("\r\n".join(lines), "utf-8-sig")
+    assert thermal_files(training_set(tmp_path, 1, 1).train) == files["train"]
+    assert scored_files(tmp_path) == files["test"]
+
+
+def test_a_list_that_names_no_frame_is_reported(tmp_path, caplog):
+    fakes.mfnet(tmp_path)
+    fakes.write(tmp_path / "val.txt", "6\n7\n")
+    training_set(tmp_path, 1, 1)
+    assert caplog.messages == [f"{tmp_path / 'val.txt'} names none of the frames, such as 00001D"]
+
+
+@pytest.mark.parametrize("warm", [30, 200])
+def test_mfnets_fourth_channel_is_heat_however_flat(warm, tmp_path):
+    files = fakes.mfnet(tmp_path)
+    pixels = np.array(Image.open(files["train"][0]))
+    pixels[..., 3], pixels[8:28, 4:14, 3] = 30, warm
+    for path in tmp_path.glob("images/*"):
+        Image.fromarray(pixels).save(path)
+    pairs = training_set(tmp_path, 1, 1).train
+    assert thermal_files(pairs) == files["train"]
+    thermal = PairReader(64).load(pairs[0]).thermal.image
+    assert np.array_equal(thermal > thermal.min(), pixels[..., 3] > 30)
+
+
+def test_an_mfnet_file_without_heat_is_not_paired_with_itself(tmp_path):
+    plain = fakes.image(fakes.mfnet(tmp_path)["train"][0], 3)
+    reader = PairReader(64)
+    assert len(list(reader.readable(training_set(tmp_path, 1, 1).train))) == 4
+    (message,) = reader.skipped
+    assert f"{plain}: it has no fourth channel" in message
+
+
+def test_a_users_opaque_files_are_not_mfnet(tmp_path):
+    touch(tmp_path, "labels/1.png", "train.txt", "images/1_ir.png")
+    for end in ("rgb", "ir"):
+        path = fakes.image(tmp_path / f"images/1_{end}.png")
+        Image.open(path).convert("RGBA").save(path)
+    assert thermal_files(training_set(tmp_path, 1, 1).train) == [path]
+
+
+def test_an_unlabelled_llvip_of_png_files_keeps_its_splits(tmp_path):
+    files = [
+        fakes.pair(tmp_path / "visible" / name, tmp_path / "infrared" / name)
+        for name in ("train/1.png", "test/2.png")
+    ]
+    assert thermal_files(training_set(tmp_path, 1, 1).train) == files[:1]
+
+
+def test_a_folder_that_pairs_up_in_another_way_is_the_users_own(tmp_path):
+    touch(tmp_path, "Annotation/1.xml")
+    own = fakes.pair(tmp_path / "vi/rgb_1.png", tmp_path / "ir/ir_1.png")
+    assert thermal_files(training_set(tmp_path, 1, 1).train) == [own]
+
+
+def test_the_users_masks_in_a_split_are_still_scored(tmp_path):
+    first, *_ = fakes.msrs(tmp_path)["test"]
+    fakes.class_mask(mask := tmp_path / "test/color_masks" / first.name)
+    assert [item.masks.color for item in scoring_set(tmp_path, None, 1, []).scored] == [mask]
+
+
+@pytest.mark.parametrize(
+    ("key", "places", "counts"),
+    [
+        ("llvip", ["color=visible", "thermal=infrared"], "8 frames to train on include 3"),
+        ("llvip", ["thermal=infrared"], "8 frames to train on include 3"),
+        ("llvip", ["color=visible/train", "thermal=infrared/train"], None),
+        ("msrs", ["root=test"], "3 frames to train on include 3"),
+        ("msrs", ["root=train"], None),
+        ("mfnet", ["root=images"], "12 frames to train on include 5"),
+        ("kaist", ["root=images/set11"], "1 frames to train on include 1"),
+    ],
+)
+def test_training_on_a_part_of_a_set_warns_of_its_test_frames(
+    key, places, counts, tmp_path, monkeypatch, caplog
+):
+    FAKES[key][1](tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("cosegnet.training.inputs.Teachers", lambda *_: Spy([]))
+    settings = run_settings([*(f"data.{one}" for one in places), "matcher.rig=resize"])
+    gather_inputs(settings, torch.device("cpu"), [])
+    warning = f"the {counts} that {FAKES[key][0]} in {tmp_path} holds out"
+    told = [line.partition(". Set")[0] for line in caplog.messages if "holds out" in line]
+    assert told == [warning] * bool(counts)
+
+
+def test_inspect_warns_of_anybodys_test_folder_among_the_frames(tmp_path, caplog):
+    for name in ("train/a.png", "train/b.png", "test/c.png"):
+        fakes.pair(tmp_path / "visible" / name, tmp_path / "infrared" / name)
+    options = f"data.root={tmp_path}", f"run_dir={tmp_path}", "matcher.rig=resize"
+    assert main(["inspect", *options]) == 0
+    assert "the 3 frames to train on include 1 that lie in val/ or test/" in caplog.text
+
+
+def test_scoring_a_part_of_a_set_names_the_whole(tmp_path):
+    fakes.msrs(tmp_path)
+    with pytest.raises(InputError, match=f"is a part of MSRS in {tmp_path};"):
+        scored_files(tmp_path / "test")
+
+
+@pytest.mark.slow
+def test_a_run_that_the_first_release_began_on_a_set_is_refused(tmp_path, capsys):
+    root, run = tmp_path / "M3FD", tmp_path / "run"
+    fakes.m3fd(root)
+    (root / "color_masks").mkdir()  # so that it is read as one heap, as it was then
+    assert train(root, run, "rounds=0", "network.instances=false") == 0
+    (root / "color_masks").rmdir()
+    config = run / "config.yaml"
+    config.write_text(config.read_text().replace("  instances: false\n", ""))
+    assert train(root, run, "rounds=0") == 2
+    assert "release 0.1.0 did not read M3FD by its own splits" in capsys.readouterr().err
+
+
 def test_two_sets_or_a_missing_split_are_refused(tmp_path):
     fakes.llvip(tmp_path / "a")
     with pytest.raises(InputError, match=r"data\.split=val; its splits are train, test"):

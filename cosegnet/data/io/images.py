@@ -17,7 +17,7 @@ from cosegnet.data.io.decoding import MAX_PIXELS
 from cosegnet.data.io.video import VideoFrame, is_video, read_frame
 from cosegnet.data.thermal.drawn import without_drawings
 from cosegnet.data.thermal.flir import read_color_file
-from cosegnet.data.thermal.heat import Heat, as_heat, read_thermal_file
+from cosegnet.data.thermal.heat import FourChannelFile, Heat, as_heat, read_thermal_file
 from cosegnet.data.thermal.profile import CameraProfile
 from cosegnet.method.ops.contrast import stretch
 from cosegnet.method.ops.imaging import as_rgb, fit_shape, resize
@@ -111,6 +111,8 @@ def read_source(source: ImageSource, view: View) -> np.ndarray | Heat:
         return source
     if isinstance(source, VideoFrame):
         return read_frame(source)
+    if isinstance(source, FourChannelFile) and view == "thermal":
+        return source.heat()
     if is_video(path := Path(source)):
         raise ValueError("it is a video, which only the commands take")
     return read_color_file(path) if view == "color" else read_thermal_file(path)

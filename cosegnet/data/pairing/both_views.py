@@ -23,13 +23,20 @@ def holds_both_views(path: Path) -> bool:
 
 def holds_four_channels(path: Path) -> bool:
     """As MFNet's PNG files do."""
-    if path.suffix.lower() != ".png":
+    if not is_rgba_png(path):  # the header spares decoding all other files
         return False
     try:
-        with path.open("rb") as file:  # the header spares decoding all other files
-            if file.read(_PNG_COLOR_TYPE + 1)[_PNG_COLOR_TYPE:] != _RGBA:
-                return False
         pixels = read_thermal_file(path)
     except OSError, UnreadableFileError:
         return False
     return isinstance(pixels, np.ndarray) and holds_heat_in_alpha(pixels)
+
+
+def is_rgba_png(path: Path) -> bool:
+    if path.suffix.lower() != ".png":
+        return False
+    try:
+        with path.open("rb") as file:
+            return file.read(_PNG_COLOR_TYPE + 1)[_PNG_COLOR_TYPE:] == _RGBA
+    except OSError:
+        return False

@@ -119,4 +119,8 @@ def _holds_results(folder: Path) -> bool:
 
 
 def has_four_channel_files(folder: Path) -> bool:
-    return any(map(holds_four_channels, islice(folder.glob("[!.]*.[pP][nN][gG]"), 3)))
+    return any(map(holds_four_channels, some_pngs(folder)))
+
+
+def some_pngs(folder: Path) -> list[Path]:
+    return list(islice(folder.glob("[!.]*.[pP][nN][gG]"), 3))

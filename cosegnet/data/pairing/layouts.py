@@ -14,7 +14,7 @@ from cosegnet.data.pairing.listed import masks_beside
 from cosegnet.data.pairing.pair_list import PairList
 from cosegnet.data.pairing.pairer import Pairer, attach_masks
 from cosegnet.data.pairs import SPLITS, Dataset, Pair, spread
-from cosegnet.data.public.finding import find_release
+from cosegnet.data.public.finding import find_release, release_above
 
 _NO_LAYOUT = (
     ", which holds neither color/ and thermal/ (name two other folders with data.color and "
@@ -79,6 +79,8 @@ def scoring_set(
         found = _first_with_masks(root, [split] if split else SPLITS[::-1], pairer)
     if not (found and found.scored):
         where = root / split if split else root
+        if whole := release_above(root):
+            raise InputError(f"{root} is a part of {whole.name}; score that, and set data.split")
         raise InputError(f"nothing to score: no mask in {where} has the name of a pair")
     return found
 

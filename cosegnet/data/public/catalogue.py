@@ -39,9 +39,10 @@ def _both(*patterns: str) -> Views[Patterns]:
 
 
 _UNFLIPPED = "(?!.*_flip)(.+)"  # its script make_flip.py adds a mirrored copy of each frame
+_MFNET_LISTS = r"(train|val|test)\.txt"
 _MFNET = Layout(
     "MFNet",
-    marks=(r"labels/.+\.png", r"(train|test)\.txt"),
+    marks=("images", _MFNET_LISTS),
     frames=_both(f"images/{_UNFLIPPED}"),
     splits={
         name: Split(lists=(name,)) for name in ("train", "val", "test", "test_day", "test_night")
@@ -53,7 +54,7 @@ _MFNET = Layout(
 _SEPARATED = "sep[ae]rated_images"  # both spellings are in use
 _MFNET_SEPARATED = replace(
     _MFNET,
-    marks=(r"(train|test)\.txt", rf"{_SEPARATED}/.+_th\.png"),
+    marks=(_MFNET_LISTS, rf"{_SEPARATED}/.+_th\.png"),
     frames=Views((f"{_SEPARATED}/{_UNFLIPPED}_rgb",), (f"{_SEPARATED}/{_UNFLIPPED}_th",)),
     has_four_channels=False,
 )
@@ -92,8 +93,8 @@ def _kaist(images: str) -> Layout:
             "test_night": Split("set09|set1[01]", _KAIST_TEST),
         },
         boxes=_both(
-            *(rf"{labels}/{video}/(I\d+)" for labels in _KAIST_LABELS),
-            r".*annotations.*/({})_(V\d+)_(I\d+)",
+            *(rf"{labels}/{video}/(.+)" for labels in _KAIST_LABELS),
+            r".*annotations.*/({})_(V\d+)_(.+)",
         ),
         ignored=frozenset({"people", "cyclist", "person?", "person?a"}),
     )
@@ -145,11 +146,10 @@ _FLIR_ALIGNED = Layout(
 LAYOUTS = (
     _MFNET_SEPARATED,
     _MFNET,
-    replace(_MFNET, marks=(r"train\.txt", r"test\.txt")),
     _MSRS,
     replace(_MSRS, marks=(r"train/vi/\d+[DN]\.png", r"test/ir/\d+[DN]\.png")),
     _LLVIP,
-    replace(_LLVIP, marks=(r"visible/train/\d{6}\.jpg", r"infrared/test/\d{6}\.jpg")),
+    replace(_LLVIP, marks=(r"visible/train/\d+\.(jpe?g|png)", r"infrared/test/\d+\.(jpe?g|png)")),
     _kaist("images/"),
     _kaist(""),
     _M3FD,

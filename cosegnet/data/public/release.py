@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,7 @@ from cosegnet.data.pairing.pairer import Pairer
 from cosegnet.data.pairs import SPLITS, Dataset, Pair, ScoredPair
 from cosegnet.data.public.catalogue import Layout, Split
 from cosegnet.data.public.tree import Tree
+from cosegnet.data.thermal.heat import FourChannelFile
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +42,21 @@ class Release:
     layout: Layout
     tree: Tree
 
+    @property
+    def name(self) -> str:
+        return f"{self.layout.name} in {self.tree.root}"
+
+    @property
+    def is_empty(self) -> bool:
+        """No files pair up as this set's do, and no list says which should."""
+        lists = (split.lists for split in self.layout.splits.values())
+        return not (self._parts or any(self.tree.files(one, (".txt",)) for one in lists))
+
+    @property
+    def held_out(self) -> set[Source]:
+        """The frames of every split but `train`."""
+        return _frames_of(part for name, part in self._parts.items() if name != "train")
+
     def training_set(self, pairer: Pairer) -> Dataset:
         """Rounds are scored only by masks. Boxes are left to `evaluate`, which needs no teacher."""
         if "train" not in self._parts:
@@ -48,7 +64,7 @@ class Release:
         train, held_out = self._parts["train"], ("val", "test") if self.layout.masks else ()
         _report_unpaired(train, pairer)
         if train.only:
-            logger.warning("%s pairs none of its training frames; using thermal alone", self._name)
+            logger.warning("%s pairs none of its training frames; using thermal alone", self.name)
         scoring = self._first_labelled(held_out, pairer) or Dataset([], [], [], [])
         return replace(
             scoring,
@@ -72,7 +88,7 @@ class Release:
         splits = self.layout.splits
         others = {name: self._part(one) for name, one in splits.items() if name != "train"}
         others = {name: part for name, part in others.items() if part.pairs}
-        held_out = {source for part in others.values() for p in part.pairs for source in p.paths}
+        held_out = _frames_of(others.values())
         train = self._part(splits["train"], takes_the_rest=True)
         pairs = [pair for pair in train.pairs if held_out.isdisjoint(pair.paths)]
         if shared := train.note and len(train.pairs) - len(pairs):
@@ -109,7 +125,8 @@ class Release:
         for name, color in files.color.items():
             partner = names.get(self._pair_map.get(color.stem, ""), name)
             if thermal := files.thermal.get(partner):
-                paths = Views[Source](color, thermal)
+                is_fourth = self.layout.has_four_channels
+                paths = Views[Source](color, FourChannelFile(thermal) if is_fourth else thermal)
                 pairs.append(Pair(name, paths, thermal_name=None if partner == name else partner))
         return pairs
 
@@ -154,28 +171,43 @@ class Release:
             yield ", ".join([f"{name}: {size}", *filter(None, notes)])
 
     @property
-    def _name(self) -> str:
-        return f"{self.layout.name} in {self.tree.root}"
-
-    @property
     def _splits_held(self) -> str:
         return f"its splits are {', '.join(self._parts)}" if self._parts else "it has none at all"
 
     def _error(self, problem: str) -> InputError:
-        return InputError(f"data.root: {self._name} {problem}")
+        return InputError(f"data.root: {self.name} {problem}")
 
 
 def _listed(files: Files, listing: Path) -> Files:
     """A line is a frame's name, or the name or path of either camera's file."""
     lines = listing.read_text("utf-8-sig", "replace").replace("\\", "/").splitlines()
-    named = {form for line in map(str.strip, lines) for form in (_bare(line), _stem(line))}
+    named = {end for line in filter(None, map(str.strip, lines)) for end in _ends(_bare(line))}
     names = {
         name
         for own in files
         for name, path in own.items()
-        if name in named or ("/" not in name and path.stem in named)
+        if not named.isdisjoint(_spellings(name, path))
     }
+    if named and any(files) and not names:
+        example = next(name for own in files for name in own)
+        logger.warning("%s names none of the frames, such as %s", listing, example)
     return files.map(lambda own: {name: path for name, path in own.items() if name in names})
+
+
+def _ends(path: str) -> list[str]:
+    """
+    >>> _ends("a/b/c")
+    ['a/b/c', 'b/c', 'c']
+    """
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _spellings(name: str, path: Path) -> tuple[str, ...]:
+    """KAIST's set06/V000/I00019 is also set06_V000_I00019 and set06/V000/lwir/I00019."""
+    if not (recording := name.rpartition("/")[0]):
+        return name, path.stem
+    return name, name.replace("/", "_"), f"{recording}/{path.parts[-2]}/{path.stem}"
 
 
 def _bare(path: str) -> str:
@@ -185,6 +217,10 @@ def _bare(path: str) -> str:
 
 def _stem(path: str) -> str:
     return _bare(path).rpartition("/")[2]
+
+
+def _frames_of(parts: Iterable[_Part]) -> set[Source]:
+    return {source for part in parts for pair in part.pairs for source in pair.paths}
 
 
 def _folders_of(pairs: Sequence[Pair]) -> set[Path]:

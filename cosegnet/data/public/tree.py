@@ -21,8 +21,8 @@ class Tree:
         fits, folders = re.compile(last).fullmatch, self._folders(self.root, parts)
         return any(fits(name) for folder, _ in folders for name, _ in self._entries(folder))
 
-    def folder_names(self) -> list[str]:
-        return [name for name, is_folder in self._entries(self.root) if is_folder]
+    def folder_names(self, below: str = "") -> list[str]:
+        return [name for name, is_folder in self._entries(self.root / below) if is_folder]
 
     def files(
         self, patterns: Iterable[str], suffixes: Collection[str], split: str = ""

@@ -21,6 +21,16 @@ class Heat:
     form: str  # for people to read
 
 
+class FourChannelFile(Path):
+    """Its set says that its fourth channel is heat, however much that looks like real alpha."""
+
+    def heat(self) -> Heat:
+        pixels = decode(read_checked(self), self, with_alpha=True)
+        if pixels.shape[2:] != (4,):
+            raise ValueError("it has no fourth channel, where its set keeps the thermal view")
+        return _fourth_channel(pixels)
+
+
 def read_thermal_file(path: Path) -> np.ndarray | Heat:
     """The sensor's own data where the file holds them beside a picture, and else its pixels."""
     if path.suffix.lower() == ARRAY_SUFFIX:
@@ -42,9 +52,9 @@ def read_thermal_file(path: Path) -> np.ndarray | Heat:
 
 def as_heat(pixels: np.ndarray, palette: str) -> Heat:
     """From (H, W), (H, W, 3) or (H, W, 4) pixels. Raises ValueError if they show no heat."""
-    depth = "float" if pixels.dtype.kind == "f" else f"{8 * pixels.itemsize}-bit"
+    depth = _depth(pixels)
     if holds_heat_in_alpha(pixels):
-        heat = Heat(pixels[..., 3].astype(np.float32), f"{depth} fourth channel")
+        heat = _fourth_channel(pixels)
     elif pixels.ndim == 2:
         heat = Heat(pixels.astype(np.float32), f"{depth} grey")
     else:
@@ -61,6 +71,14 @@ def holds_heat_in_alpha(pixels: np.ndarray) -> bool:
         return False
     alpha = pixels[::4, ::4, 3]
     return bool(((alpha > alpha.min()) & (alpha < alpha.max())).mean() > 0.25)
+
+
+def _depth(pixels: np.ndarray) -> str:
+    return "float" if pixels.dtype.kind == "f" else f"{8 * pixels.itemsize}-bit"
+
+
+def _fourth_channel(pixels: np.ndarray) -> Heat:
+    return Heat(pixels[..., 3].astype(np.float32), f"{_depth(pixels)} fourth channel")
 
 
 def _dji(picture: JpegImagePlugin.JpegImageFile) -> Heat | None:

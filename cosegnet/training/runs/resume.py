@@ -75,7 +75,9 @@ def named_folder(settings: RunSettings) -> RunFolder:
     return folder
 
 
-def chosen_folder(named: RunFolder, settings: RunSettings, now: Identity) -> RunFolder:
+def chosen_folder(
+    named: RunFolder, settings: RunSettings, now: Identity, public_set: str
+) -> RunFolder:
     """Without a `run_dir`, the dated folder in which this same run was cut short, if any."""
     dated = sorted(_DEFAULT_PARENT.glob("????-??-??_??????"), reverse=True)
     for folder in map(RunFolder, () if settings.run_dir or settings.overwrite else dated):
@@ -85,6 +87,10 @@ def chosen_folder(named: RunFolder, settings: RunSettings, now: Identity) -> Run
                 _check_same_run(folder, settings, now)
                 return folder
     if not settings.overwrite:
+        earlier = public_set and _is_from_first_release(named) and Identity.load(named.path)
+        if earlier and now.changes_since(earlier):
+            why = f"release 0.1.0 did not read {public_set} by its own splits and labels"
+            named.refuse("other data", [why])
         _check_same_run(named, settings, now)
     return named
 
