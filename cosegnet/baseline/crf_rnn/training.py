@@ -118,5 +118,6 @@ def _cache_file(
     recipe = __version__, settings.pipeline_values(), settings.random_seed, stages
     images = file_states(file_of(source) for pair in pairs for source in pair.paths)
     labels = sorted(path for one in (seeded.labels, seeded.ids) for path in files_under(one.folder))
-    name = digest([repr(recipe), images, *labels])[:32]
+    source = sorted(Path(__file__).parent.glob("*.py"))
+    name = digest([repr(recipe), images, *labels, *source])[:32]
     return cache_folder(settings.cache_dir) / "crf_rnn" / f"{name}.pt"
