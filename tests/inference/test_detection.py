@@ -9,6 +9,7 @@ from cosegnet.core.config import run_settings
 from cosegnet.core.people import People, sightings
 from cosegnet.core.views import VIEWS, Views
 from cosegnet.inference.teachers.detection.evidence import Weights
+from cosegnet.inference.teachers.detection.outlines import outline_boxes, sized_to_fit
 from cosegnet.inference.teachers.detection.teacher import DetectionTeacher
 from cosegnet.method.matching.orientation import as_recorded, turning_matrix
 from cosegnet.method.matching.rig import Rig
@@ -110,3 +111,15 @@ def test_a_find_that_the_model_doubts_goes_out_if_a_closer_look_denies_it():
     nobody = People({view: np.zeros(SHAPE, np.int32) for view in VIEWS}, np.ones(0))
     assert all(boxes(teacher.seeds(images, LINK)))
     assert boxes(teacher.seeds(images, LINK, nobody)) == [{}, {}]
+
+
+@pytest.mark.parametrize(("size", "sizes"), [(256, [512, 256]), (1024, [1024, 1024])])
+def test_only_a_near_person_is_outlined_at_twice_the_size(size, sizes):
+    asked = []
+
+    def segment_at(size):
+        return lambda _, boxes: asked.append(size) or np.ones((len(boxes), 8, 8))
+
+    boxes = np.array([[20.0, 20, 40, 80], [400, 100, 600, 470]])
+    outline_boxes(sized_to_fit(segment_at, size), np.zeros((480, 640, 3), np.uint8), boxes)
+    assert asked == sizes

@@ -32,7 +32,7 @@ from cosegnet.inference.teachers.detection.evidence import Finding, Weights
 from cosegnet.inference.teachers.detection.int8 import has_int8
 from cosegnet.inference.teachers.detection.looks import Detect
 from cosegnet.inference.teachers.detection.neighbours import Neighbours
-from cosegnet.inference.teachers.detection.outlines import Segment
+from cosegnet.inference.teachers.detection.outlines import Segment, sized_to_fit
 from cosegnet.inference.teachers.detection.teacher import DetectionTeacher
 from cosegnet.inference.teachers.teacher import PixelTeacher, Teacher, TeacherForPair
 from cosegnet.inference.teachers.user.grabcut import grabcut_outlines
@@ -159,8 +159,7 @@ class Teachers:
         def models() -> Any:  # transformers takes seconds to import
             return import_module("cosegnet.inference.teachers.detection.models")
 
-        size, device = settings.segmenter_size, self._device
-        digests = _digest_of(detector), f"{size} {_digest_of(segmenter)}"
+        device, digests = self._device, (_digest_of(detector), _digest_of(segmenter))
 
         def detect(int8: bool) -> Detect:
             return on_disk(
@@ -169,12 +168,15 @@ class Teachers:
                 self._folder,
             )
 
-        def segment(int8: bool) -> Segment:
+        def segment_at(size: int, int8: bool) -> Segment:
             return on_disk(
                 lambda: models().Sam(segmenter, settings.segmenter, size, device, int8),
-                digests[1] + " int8" * int8,
+                f"{size} {digests[1]}" + " int8" * int8,
                 self._folder,
             )
+
+        def segment(int8: bool) -> Segment:
+            return sized_to_fit(partial(segment_at, int8=int8), settings.segmenter_size)
 
         teacher = DetectionTeacher(settings, detect(False), segment(False), self._matcher)
         if not (settings.int8 and has_int8(device)):

@@ -16,6 +16,7 @@ type Segment = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _SURROUNDINGS, _LEAST_SHARE = 1.5, 0.5
 _SLACK = 0.1  # of the box, by which an outline may pass it
+_MOST_SHRUNK, _LARGEST_SIZE = 1.25, 1024
 NOBODY = -10.0
 
 
@@ -23,6 +24,16 @@ NOBODY = -10.0
 class Outline:
     window: tuple[slice, slice]
     log_odds: np.ndarray
+
+
+def sized_to_fit(segment_at: Callable[[int], Segment], size: int) -> Segment:
+    """Twice the `size` for a near person. Shrunk further, their outline spills over their box."""
+    usual, larger = segment_at(size), segment_at(min(2 * size, _LARGEST_SIZE))
+
+    def segment(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+        return (larger if max(image.shape) > _MOST_SHRUNK * size else usual)(image, boxes)
+
+    return segment
 
 
 def outline_boxes(
