@@ -12,7 +12,7 @@ from cosegnet.data.synthetic import SyntheticScene, SyntheticSettings
 from cosegnet.method.matching.warping import warp
 from cosegnet.results.pictures import person_color
 
-SCENE, FRAME = 2, 36
+SCENE, FRAME = 2, 37
 EDGE_COLOR = (0, 255, 255)
 
 
