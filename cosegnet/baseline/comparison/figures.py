@@ -11,7 +11,7 @@ from cosegnet.baseline.comparison.scoring import RoundRow, Row, Scorer, headline
 from cosegnet.baseline.figures import plot_overlap
 from cosegnet.core.views import VIEWS, View
 from cosegnet.data.io.reader import PairReader
-from cosegnet.method.ops.imaging import as_rgb, resize
+from cosegnet.method.ops.imaging import as_rgb, fit_shape, resize
 from cosegnet.results.pictures import overlay
 
 _NAMES: dict[View, str] = {"color": "colour", "thermal": "thermal"}
@@ -59,7 +59,7 @@ def masks_figure(scorer: Scorer, rows: Sequence[Row], reader: PairReader) -> Fig
     heights = []
     for pair, found in scorer.shown.items():
         for view, frame in zip(VIEWS, reader.load(pair), strict=True):
-            image = as_rgb(resize(frame.image, _panel_shape(frame.full_shape)))
+            image = as_rgb(resize(frame.image, fit_shape(frame.full_shape, _PANEL_PIXELS)))
             truth = scorer.truth(pair, view, frame.full_shape)
             masks = [truth, *(found[method][view] for method in methods)]
             tinted = [None if mask is None else _tinted(image, mask > 0) for mask in masks]
@@ -79,10 +79,6 @@ def masks_figure(scorer: Scorer, rows: Sequence[Row], reader: PairReader) -> Fig
     for axes, title in zip(grid[0], titles, strict=True):
         axes.set_title(textwrap.fill(title, 24), size=10)
     return figure
-
-
-def _panel_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(max(round(side * _PANEL_PIXELS / max(shape)), 1) for side in shape)
 
 
 def _tinted(image: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from cosegnet.method.network.model import CoSegNet
 from cosegnet.method.network.predictor import Predictor
 from cosegnet.method.ops.imaging import as_rgb
 
-_USUAL_SIZE = 640
+USUAL_SIZE = 640
 # In pixels at that size. The reach must fit in a training crop, or training sees another CRF.
 _BILATERAL_SIGMA, _SPATIAL_SIGMA = 30.0, 3.0
 
@@ -20,7 +20,7 @@ _BILATERAL_SIGMA, _SPATIAL_SIGMA = 30.0, 3.0
 class CrfRnn(nn.Module):
     def __init__(self, network: CoSegNet, size: int) -> None:
         super().__init__()
-        scale = size / _USUAL_SIZE
+        scale = size / USUAL_SIZE
         start = CrfParameters(
             bilateral_sigma=_BILATERAL_SIGMA * scale, spatial_sigma=_SPATIAL_SIGMA * scale
         )

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from cosegnet import __version__
-from cosegnet.baseline.crf_rnn.model import CrfRnn
+from cosegnet.baseline.crf_rnn.model import USUAL_SIZE, CrfRnn
 from cosegnet.core.caching import cache_folder, digest, file_states
 from cosegnet.core.devices import pick_device
 from cosegnet.core.errors import InputError
@@ -34,8 +34,8 @@ from cosegnet.training.runs.snapshot import Progress
 from cosegnet.training.start import starting_model
 
 _FORMAT = TensorFormat("crf-rnn", version=1)
-# With this size and this many pairs, the network gets one round's steps.
-_USUAL_SIZE, _USUAL_PAIRS, _MOST_ROUNDS = 640, 32, 4
+# With the usual size and this many pairs, the network gets one round's steps.
+_USUAL_PAIRS, _MOST_ROUNDS = 32, 4
 _END_TO_END_SHARE, _END_TO_END_BATCH, _END_TO_END_RATE = 0.2, 4, 0.25
 _CRF_RATE, _TEMPERATURE = 0.02, 3.0
 
@@ -43,7 +43,7 @@ _CRF_RATE, _TEMPERATURE = 0.02, 3.0
 def schedule(settings: RunSettings, pairs: int) -> tuple[TrainSettings, TrainSettings]:
     """For the network by itself, and then for it and the CRF together."""
     train = settings.train
-    rounds = min(settings.size / _USUAL_SIZE * math.sqrt(pairs / _USUAL_PAIRS), _MOST_ROUNDS)
+    rounds = min(settings.size / USUAL_SIZE * math.sqrt(pairs / _USUAL_PAIRS), _MOST_ROUNDS)
     alone = replace(train, steps=math.ceil(train.steps * rounds))
     return alone, replace(
         train,
